@@ -1,0 +1,7 @@
+"""The default model, and the handling of columns, images and labels around it."""
+
+from longhold.estimators.classifier import Classifier
+from longhold.estimators.loading import load
+from longhold.estimators.regressor import Regressor
+
+__all__ = ["Classifier", "Regressor", "load"]

@@ -1,0 +1,224 @@
+"""What `Classifier` and `Regressor` share: everything but the meaning of an output."""
+
+import os
+from collections.abc import Callable, Iterator
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval, StrOptions
+
+from longhold.codes import Code
+from longhold.estimators.calibration import Calibration
+from longhold.estimators.columns import Columns
+from longhold.estimators.learner import Batch, Learner
+from longhold.estimators.model import Model, Targets
+from longhold.estimators.recipe import MAX_SIZE, Recipe
+from longhold.estimators.storage import to_document
+from longhold.estimators.weights import read_weights
+from longhold.files.archive import write_archive
+
+
+class Estimator(BaseEstimator, Generic[Targets]):
+    """Every method that learns checks all of its input before it changes anything."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "drift": ["boolean"],
+        "size": [Interval(Integral, 32, MAX_SIZE, closed="both"), None],
+        "expansion": [StrOptions({"auto", "tiles", "filters", "projection"})],
+        "random_state": ["random_state"],
+    }
+    _no_targets: Targets
+    model_: Model[Targets]
+
+    def __init__(
+        self,
+        *,
+        drift: bool = False,
+        size: int | None = None,
+        expansion: str = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.drift = drift
+        self.size = size
+        self.expansion = expansion
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Start afresh: calibrate on all of `X`, then learn it."""
+        recipe, calibration = self._recipe(), Calibration()
+        rows = calibration.add(X, sample_weight)
+        self._learn(Model(calibration.learner(recipe), self._no_targets), rows, y, sample_weight)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn these rows on top of all the earlier ones."""
+        model = self._model_for(X)
+        self._learn(model, model.learner.layout.read(X), y, sample_weight)
+        return self
+
+    def prequential(self, X: Any, y: Any, sample_weight: Any = None) -> np.ma.MaskedArray:
+        """Learn row by row, and return what was predicted just before each.
+
+        A row that comes before anything was learned is masked.
+        """
+        model = self._model_for(X)
+        rows = model.learner.layout.read(X)
+        n_unanswered, parts = 0, []
+
+        def predict_and_learn(model: Model[Targets], batch: Batch) -> None:
+            nonlocal n_unanswered
+            if model.learner.n_rows == 0:
+                n_unanswered += min(int(np.sum(batch.weights.cumsum() == 0)) + 1, len(batch.rows))
+            weighted = batch.targets[:-1] * batch.weights[:-1, None]
+            totals_before = np.cumsum(np.r_[model.learner.totals[None], weighted], axis=0)
+            parts.append(
+                self._decide(model.targets, model.learner.prequential(batch), totals_before)
+            )
+
+        self._learn(model, rows, y, sample_weight, predict_and_learn)
+        predictions = np.ma.array(np.concatenate(parts), mask=False)
+        predictions[:n_unanswered] = np.ma.masked
+        return predictions
+
+    def calibrate(self, X: Any, sample_weight: Any = None) -> Self:
+        """Fix the columns' kinds and scales from `X`, so that `partial_fit` needs no warm-up.
+
+        For data larger than memory, `X` may be an iterator of batches.
+        """
+        if self.__sklearn_is_fitted__():
+            raise ValueError(
+                "this model has already learned, and a new calibration would void that; "
+                "calibrate a new model, or call fit to start afresh"
+            )
+        if isinstance(X, Iterator) and sample_weight is not None:
+            raise ValueError("sample_weight cannot be given with an iterator of batches")
+        recipe, calibration = self._recipe(), Calibration()
+        for batch in X if isinstance(X, Iterator) else [X]:
+            calibration.add(batch, sample_weight)
+        self.model_ = Model(calibration.learner(recipe), self._no_targets)
+        return self
+
+    def blank(self) -> Self:
+        """An empty model with the same settings, expansion and calibration."""
+        if not hasattr(self, "model_") or self.model_.learner.held is not None:
+            raise NotFittedError(
+                "this model has no final calibration to share yet: call calibrate or fit, "
+                "or let partial_fit finish its warm-up"
+            )
+        learner, blank = self.model_.learner, clone(self)
+        empty = Learner.empty(learner.recipe, learner.layout, learner.expansion)
+        blank.model_ = Model(empty, self._no_targets, self.model_.target_name)
+        return blank
+
+    def predict(self, X: Any) -> np.ndarray:
+        model = self._learned()
+        predict, totals = model.learner.readout.predict, model.learner.totals
+        return self._map_codes(X, lambda code: self._decide(model.targets, predict(code), totals))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `longhold.load` reads."""
+        if not hasattr(self, "model_"):
+            raise NotFittedError("there is nothing to save yet: call fit, partial_fit or calibrate")
+        learner = self.model_.learner
+        settings = self.get_params() | {"random_state": learner.recipe.seed}
+        document = {
+            "estimator": self.__sklearn_tags__().estimator_type,
+            "settings": to_document(settings),
+            "model": to_document(self.model_),
+        }
+        write_archive(Path(path), document)
+
+    @property
+    def n_samples_seen_(self) -> int:
+        return self.model_.learner.n_rows
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._columns().kinds)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = self._columns().names
+        if names is None:
+            raise AttributeError("the model's columns have no names")
+        return np.array(names, object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_") and self.n_samples_seen_ > 0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
+        return tags
+
+    def _decide(self, targets: Targets, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """Turn the readout's outputs into predictions. `totals` may have a row for each."""
+        raise NotImplementedError
+
+    def _recipe(self) -> Recipe:
+        self._validate_params()
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        return Recipe(self.expansion, self.size and int(self.size), bool(self.drift), int(seed))
+
+    def _model_for(self, X: Any) -> Model[Targets]:
+        """The model that learning `X` starts from. It replaces `model_` only on success."""
+        if not hasattr(self, "model_"):
+            return Model(Learner.uncalibrated(self._recipe(), X), self._no_targets)
+        model = self.model_
+        return Model(model.learner.settled(X), model.targets, model.target_name)
+
+    def _learn(
+        self,
+        model: Model[Targets],
+        rows: Any,
+        y: Any,
+        sample_weight: Any,
+        step: Callable[[Model[Targets], Batch], None] | None = None,
+        expected: Targets | None = None,
+    ) -> None:
+        if y is None:
+            raise ValueError("learning requires y to be passed, but the target y is None")
+        weights = read_weights(sample_weight, len(rows))
+        if model.learner.n_rows == 0 and not weights.any():
+            raise ValueError("every sample weight is zero, so there is nothing to learn")
+        targets, values = (expected or model.targets).absorb(y, weights)
+
+        chunks = model.learner.chunks(len(rows), targets.n_outputs)
+        if len(chunks) > 1 and hasattr(self, "model_") and model.learner is self.model_.learner:
+            model.learner = model.learner.copy()  # so that long work is safe to interrupt
+        if targets is not model.targets:
+            model.learner.insert_outputs(targets.insertions(model.targets))
+            model.targets = targets
+        for chunk in chunks:
+            batch = Batch(rows[chunk], targets.to_targets(values[chunk]), weights[chunk])
+            if step is None:
+                model.learner.learn(batch)
+            else:
+                step(model, batch)
+        if model.target_name is None and isinstance(getattr(y, "name", None), str):
+            model.target_name = y.name or None
+        self.model_ = model
+
+    def _learned(self) -> Model[Targets]:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"this {type(self).__name__} has learned nothing yet: call fit or partial_fit first"
+            )
+        return self.model_
+
+    def _map_codes(self, X: Any, function: Callable[[Code], np.ndarray]) -> np.ndarray:
+        learner = self._learned().learner
+        return np.concatenate([function(code) for code in learner.codes(learner.layout.read(X))])
+
+    def _columns(self) -> Columns:
+        layout = self.model_.learner.layout
+        if not isinstance(layout, Columns):
+            raise AttributeError("a model of images has no columns")
+        return layout

@@ -1,0 +1,151 @@
+"""What kind of values a column holds, and how each kind becomes floats. NaN means missing."""
+
+import re
+import zlib
+from collections.abc import Callable
+from enum import StrEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longhold import text
+from longhold.errors import RowError
+
+_STRAY_SHARE = 0.05  # of cells that may be text in what is still taken for a column of numbers
+_TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$"
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    CATEGORY = "category"
+    DATE = "date"
+    EMPTY = "empty"  # no value had been seen at calibration, so any is accepted
+
+
+def kind_of(column: pa.Array) -> Kind:
+    """Decide from the values, so that `None`, NaN and an empty cell cannot differ."""
+    if pa.types.is_dictionary(column.type):
+        return Kind.CATEGORY if column.null_count < len(column) else Kind.EMPTY
+    if _is_text(column):
+        return _kind_of_text(_without_missing(column).drop_null())
+    if pc.all(column.is_null(nan_is_null=True)).as_py():
+        return Kind.EMPTY
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return Kind.DATE
+    return Kind.CATEGORY if pa.types.is_boolean(column.type) else Kind.NUMBER
+
+
+def to_floats(column: pa.Array, kind: Kind) -> np.ndarray:
+    """Numbers as they are, dates as seconds since 1970 (UTC), categories as hashes."""
+    if pa.types.is_nested(column.type):
+        raise RowError(f"expected a number, text or a date in each cell, not {column.type}", 0)
+    if kind is Kind.CATEGORY:
+        return _map_distinct(column, _hash)
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if kind is Kind.DATE:
+        return _to_seconds(column)
+    if kind is Kind.EMPTY and not (
+        pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    ):
+        return _map_distinct(column, _number_or_hash)
+    return _to_numbers(column)
+
+
+def _kind_of_text(cells: pa.Array) -> Kind:
+    if len(cells) == 0:
+        return Kind.EMPTY
+    if _share(cells, text.ISO_DATE) > 0.5:
+        return Kind.DATE
+    numbers = _share(cells, text.NUMBER)
+    if numbers < 0.5 or _share(cells, text.ZERO_PADDED) > 0:
+        return Kind.CATEGORY
+    # A few words among numbers are a mistake to report, not a reason to lose the numbers' order.
+    has_fractions = _share(cells, r"^[+-]?\d*\.\d+$") > 0
+    has_one_stray = round(len(cells) * (1 - numbers)) == 1 and len(cells) >= 10
+    is_number = numbers >= 1 - _STRAY_SHARE or has_fractions or has_one_stray
+    return Kind.NUMBER if is_number else Kind.CATEGORY
+
+
+def _to_numbers(column: pa.Array) -> np.ndarray:
+    if _is_text(column):
+        try:
+            column = column.cast(pa.float64())
+        except pa.ArrowInvalid:
+            column = _without_missing(column)
+            _require(column, text.NUMBER, "a number")
+    elif pa.types.is_duration(column.type) or pa.types.is_time(column.type):
+        ticks = column.view(pa.int64() if column.type.bit_width == 64 else pa.int32())
+        return _to_numbers(ticks) / _TICKS_PER_SECOND[column.type.unit]
+    elif pa.types.is_temporal(column.type):
+        _require(column.cast(pa.string()), text.NUMBER, "a number")
+        return np.full(len(column), np.nan)
+    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _to_seconds(column: pa.Array) -> np.ndarray:
+    if not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
+        cells = _without_missing(column.cast(pa.string()))
+        _require(cells, text.ISO_DATE, "a date such as 2026-01-31")
+        cells = pc.replace_substring_regex(cells, r"(\.\d{6})\d+", r"\1")
+        has_zone = pc.match_substring_regex(cells, _ZONE)
+        zoned = _parse_dates(pc.if_else(has_zone, cells, None), "UTC").cast(pa.timestamp("us"))
+        column = pc.coalesce(zoned, _parse_dates(pc.if_else(has_zone, None, cells), None))
+    return _to_numbers(column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+
+
+def _parse_dates(cells: pa.Array, zone: str | None) -> pa.Array:
+    try:
+        return cells.cast(pa.timestamp("us", zone))
+    except pa.ArrowInvalid as error:  # well formed, like 2026-02-30; Arrow quotes the cell
+        cell = str(error).split("'")[1]
+        raise RowError(f"{cell!r} is not a date", pc.index(cells, cell).as_py()) from None
+
+
+def _hash(value: object) -> float:
+    spelled = text.spell(value).casefold()
+    if spelled in text.MISSING:
+        return np.nan
+    return zlib.crc32({"true": "1", "false": "0"}.get(spelled, spelled).encode())
+
+
+def _number_or_hash(value: object) -> float:
+    """Text becomes a number of random magnitude, since such a column is cut on a log scale."""
+    spelled = text.spell(value).casefold()
+    if spelled in text.MISSING_NUMBER:
+        return np.nan
+    if re.match(text.NUMBER, spelled):
+        return float(spelled)
+    return np.exp(_hash(spelled) / 2**32 * 30 - 10)
+
+
+def _map_distinct(column: pa.Array, convert: Callable[[object], float]) -> np.ndarray:
+    if pa.types.is_dictionary(column.type) and len(column.dictionary) > len(column):
+        column = column.dictionary_decode()
+    encoded = column.dictionary_encode()
+    floats = [
+        np.nan if value is None else convert(value) for value in encoded.dictionary.to_pylist()
+    ]
+    return pa.array(floats, pa.float64()).take(encoded.indices).to_numpy(zero_copy_only=False)
+
+
+def _is_text(column: pa.Array) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
+def _without_missing(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(cells)
+    is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(text.MISSING_NUMBER)))
+    return pc.if_else(is_missing, None, cells)
+
+
+def _share(cells: pa.Array, pattern: str) -> float:
+    return pc.match_substring_regex(cells, pattern).true_count / len(cells)
+
+
+def _require(cells: pa.Array, pattern: str, expected: str) -> None:
+    row = pc.index(pc.match_substring_regex(cells, pattern), False).as_py()
+    if row >= 0:
+        raise RowError(f"{cells[row].as_py()[:80]!r} is not {expected}", row)

@@ -1,0 +1,155 @@
+"""The default classifier."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils._param_validation import StrOptions
+
+from longhold.codes import Code
+from longhold.estimators.base import Estimator
+from longhold.estimators.labels import Labels, as_label, read_labels
+from longhold.estimators.recipe import Recipe
+from longhold.estimators.weights import read_weights
+
+_TEMPERATURE = 0.85  # in standard deviations of the scores' noise
+_LEAST_VARIANCE = 1e-4
+_RARE_SHARE = 0.1  # of a typical class's rows
+
+
+class Classifier(ClassifierMixin, Estimator[Labels]):
+    """Learns classes from tables or images as they arrive, in one pass and without keeping rows.
+
+    A fixed expansion (Coop, 2013) turns each input into a wide code, and a Kalman update (Li et
+    al., 2019) learns a linear map from that code.
+
+    Parameters
+    ----------
+    drift : bool
+        False keeps everything that was learned. True follows a changing right answer.
+    size : int, optional
+        The width of the code, about 4,096 by default. Wider is more accurate, and slower.
+    expansion : {"auto", "tiles", "filters", "projection"}
+        By default the input decides.
+    class_weight : dict or "balanced", optional
+        How much each class matters. It acts on predictions, so it can be changed at any time.
+    random_state : int
+        The seed of the expansion.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = Classifier()
+    >>> for label, name in enumerate(["setosa", "versicolor", "virginica"]):
+    ...     model = model.partial_fit(X[y == label], [name] * 50)
+    >>> model.predict(X[[0, 50, 100]]).tolist()
+    ['setosa', 'versicolor', 'virginica']
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **Estimator._parameter_constraints,
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+    }
+    _no_targets = Labels()
+
+    def __init__(
+        self,
+        *,
+        drift: bool = False,
+        size: int | None = None,
+        expansion: str = "auto",
+        class_weight: dict[Any, float] | str | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        super().__init__(drift=drift, size=size, expansion=expansion, random_state=random_state)
+        self.class_weight = class_weight
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model_.targets.array
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
+        """Learn these rows on top of all the earlier ones. `classes` is optional."""
+        model = self._model_for(X)
+        rows, expected = model.learner.layout.read(X), model.targets
+        if classes is not None:
+            expected = expected.including(read_labels(list(classes), len(classes))[0])
+        self._learn(model, rows, y, sample_weight, expected=expected)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`."""
+        model = self._learned()
+        readout, counts = model.learner.readout, model.learner.totals
+        variance = readout.noise().sum() / max(np.count_nonzero(counts) - 1, 1)
+        temperature = _TEMPERATURE * math.sqrt(max(variance, _LEAST_VARIANCE))
+
+        def probabilities(code: Code) -> np.ndarray:
+            scores = self._weigh(model.targets, readout.predict(code), counts)
+            return softmax(scores / temperature, axis=1)
+
+        return self._map_codes(X, probabilities)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted correctly. A class that was never learned counts as wrong."""
+        predicted = self.predict(X)
+        position = self.model_.targets.position
+
+        def positions_of(values: Any) -> np.ndarray:
+            labels, which = read_labels(values, len(predicted))
+            return np.array([position.get(label, -1) for label in labels])[which]
+
+        is_right = positions_of(predicted) == positions_of(y)
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
+
+    def _recipe(self) -> Recipe:
+        recipe = super()._recipe()
+        self._class_weights(self._no_targets, np.zeros(0))  # refuses bad ones now
+        return recipe
+
+    def _decide(self, targets: Labels, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        return targets.array[self._weigh(targets, outputs, totals).argmax(axis=1)]
+
+    def _weigh(self, labels: Labels, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Scores estimate probabilities, so weights multiply them, and their sum is then restored."""
+        weights = self._class_weights(labels, counts) * (counts > 0)
+        if not self.drift:
+            weights *= _rare_class_boost(counts)
+        evidence = np.maximum(scores, 0) + 1e-9
+        mean_weight = (evidence * weights).sum(axis=1) / evidence.sum(axis=1)
+        scores = scores * weights / np.maximum(mean_weight, 1e-30)[:, None]
+        return np.where(weights > 0, scores, -1e30)
+
+    def _class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
+        if self.class_weight is None:
+            return np.ones(counts.shape)
+        if self.class_weight == "balanced":
+            return counts.sum(axis=-1, keepdims=True) / np.where(counts > 0, counts, np.inf)
+        if not isinstance(self.class_weight, Mapping):
+            raise ValueError(
+                f"class_weight must be a dict or 'balanced', not {self.class_weight!r}"
+            )
+        weights = np.ones(counts.shape)
+        for label, weight in self.class_weight.items():
+            if not (isinstance(weight, Real) and 0 <= weight < math.inf):
+                raise ValueError(f"class_weight for {label!r} must be 0 or more, not {weight!r}")
+            if (position := labels.position.get(as_label(label))) is not None:
+                weights[..., position] = weight
+        return weights
+
+
+def _rare_class_boost(counts: np.ndarray) -> np.ndarray:
+    """Least squares shrinks a class with few rows until it is never predicted; this undoes that.
+
+    The boost is bounded, or a few mistyped labels would win everywhere. It fades for a class that
+    is small only because all of them are.
+    """
+    total = np.maximum(counts.sum(axis=-1, keepdims=True), 1e-30)
+    typical = np.maximum((counts * counts).sum(axis=-1, keepdims=True) / total, 1e-30)
+    rarity = 1 / (1 + (counts / (_RARE_SHARE * typical)) ** 2)
+    return 1 + rarity * 200 / (counts + 50)

@@ -1,0 +1,107 @@
+"""The columns that a model expects, and the reading of later tables by them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from longhold.errors import RowError
+from longhold.estimators.cells import Kind, kind_of, to_floats
+from longhold.estimators.frames import Frame, as_frame
+from longhold.text import find_column
+from longhold.threads import slices
+
+MAX_COLUMNS = 16_384
+MAX_MAGNITUDE = np.float64(1e100)
+_CELLS_PER_CHECK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Columns are matched by name when both sides have names, and otherwise by position."""
+
+    names: tuple[str, ...] | None
+    kinds: tuple[Kind, ...]
+
+    @classmethod
+    def unsettled(cls, frame: Frame) -> "Columns":
+        """The frame's columns, with every kind still to be decided."""
+        n_columns = frame.shape[1]
+        if n_columns > MAX_COLUMNS:
+            raise ValueError(
+                f"X has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}; "
+                "pass images as (n, height, width) or (n, height, width, channels)"
+            )
+        if frame.names is not None and len(set(frame.names)) < n_columns:
+            for name in frame.names:
+                find_column(name, frame.names)  # names the repeated one
+        return cls(frame.names, (Kind.EMPTY,) * n_columns)
+
+    def settled(self, frame: Frame) -> "Columns":
+        """Decide the kind of each column that has been empty until this frame."""
+        if Kind.EMPTY not in self.kinds:
+            return self
+
+        def decide(position: int) -> Kind:
+            if frame.numbers is None:
+                return kind_of(frame.column(position))
+            return Kind.EMPTY if np.isnan(frame.numbers[:, position]).all() else Kind.NUMBER
+
+        pairs = zip(self.kinds, self._positions_in(frame), strict=True)
+        kinds = tuple(decide(position) if kind is Kind.EMPTY else kind for kind, position in pairs)
+        return Columns(self.names, kinds)
+
+    def are(self, *kinds: Kind) -> np.ndarray:
+        return np.array([kind in kinds for kind in self.kinds])
+
+    @cached_property
+    def are_all_numbers(self) -> bool:
+        return bool(self.are(Kind.NUMBER, Kind.EMPTY).all())
+
+    def read(self, X: Any) -> np.ndarray:
+        """Check all of `X`, and return it as numbers. A numeric array is not copied."""
+        frame = X if isinstance(X, Frame) else as_frame(X)
+        positions = self._positions_in(frame)
+        if frame.numbers is not None and self.are_all_numbers:
+            rows = frame.numbers if isinstance(positions, range) else frame.numbers[:, positions]
+        else:
+            rows = np.empty((frame.shape[0], len(self.kinds)), order="F")
+            for j, position in enumerate(positions):
+                try:
+                    rows[:, j] = to_floats(frame.column(position), self.kinds[j])
+                except RowError as error:
+                    raise RowError(error.problem, error.row, self._name_of(j)) from None
+        self._require_finite(rows)
+        return rows
+
+    def _positions_in(self, frame: Frame) -> Sequence[int]:
+        if self.names is not None and frame.names is not None and frame.names != self.names:
+            positions = {name: j for j, name in enumerate(frame.names)}
+            is_plain = len(positions) == len(frame.names)
+            return [
+                positions[name]
+                if is_plain and name in positions
+                else find_column(name, frame.names)
+                for name in self.names
+            ]
+        if frame.shape[1] != len(self.kinds):
+            raise ValueError(
+                f"X has {frame.shape[1]} columns, but the model expects {len(self.kinds)}"
+            )
+        return range(len(self.kinds))
+
+    def _name_of(self, j: int) -> str | int:
+        return int(j) if self.names is None else self.names[j]
+
+    def _require_finite(self, rows: np.ndarray) -> None:
+        if rows.dtype.kind != "f":
+            return
+        for part in slices(len(rows), _CELLS_PER_CHECK // rows.shape[1]):
+            is_bad = np.abs(rows[part]) > MAX_MAGNITUDE
+            if is_bad.any():
+                row, j = np.argwhere(is_bad)[0]
+                value = rows[part][row, j]
+                problem = "infinite" if np.isinf(value) else f"beyond the limit of {MAX_MAGNITUDE}"
+                raise RowError(f"{value} is {problem}", part.start + row, self._name_of(j))

@@ -1,0 +1,92 @@
+"""One view of the tables that users pass: arrays, pandas, Polars and Arrow."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+
+class Frame(NamedTuple):
+    """A table whose columns are converted only when asked for."""
+
+    shape: tuple[int, int]
+    names: tuple[str, ...] | None
+    column: Callable[[int], pa.Array]
+    numbers: np.ndarray | None = None  # the whole table, if it is at hand as a numeric array
+
+    def head(self, n_rows: int) -> "Frame":
+        return Frame(
+            (min(n_rows, self.shape[0]), self.shape[1]),
+            self.names,
+            lambda j: self.column(j)[:n_rows],
+            None if self.numbers is None else self.numbers[:n_rows],
+        )
+
+
+def is_data_frame(X: Any) -> bool:
+    return _is_pandas(X) or (hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"))
+
+
+def as_frame(X: Any) -> Frame:
+    if _is_pandas(X):
+        is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in X.dtypes)
+        numbers = X.to_numpy() if is_numeric else None
+        names = tuple(map(str, X.columns.tolist()))
+        frame = Frame(X.shape, names, lambda j: _to_arrow(X.iloc[:, j]), numbers)
+    elif is_data_frame(X):
+        table = pa.table(X)
+        frame = Frame(table.shape, tuple(table.column_names), lambda j: _plain(table.column(j)))
+    else:
+        array = _as_matrix(X)
+        numbers = array if array.dtype.kind in "biuf" else None
+        frame = Frame((len(array), array.shape[1]), None, lambda j: _to_arrow(array[:, j]), numbers)
+
+    if 0 in frame.shape:
+        lacking = "sample(s)" if frame.shape[0] == 0 else "feature(s)"
+        raise ValueError(
+            f"X is empty: 0 {lacking} (shape={frame.shape}) while a minimum of 1 is required."
+        )
+    return frame
+
+
+def _is_pandas(X: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def _as_matrix(X: Any) -> np.ndarray:
+    if hasattr(X, "toarray"):
+        raise TypeError("sparse matrices are not supported; pass X.toarray()")
+    if isinstance(X, list | tuple) and X and isinstance(X[0], list | tuple):
+        for row, values in enumerate(X):
+            if np.ndim(values) == 0 or len(values) != len(X[0]):
+                raise ValueError(
+                    f"row {row} has {np.size(values)} values, but row 0 has {len(X[0])}"
+                )
+    array = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    if array.ndim != 2:
+        raise ValueError(
+            f"expected a table as (rows, columns), but X has shape {array.shape}. Reshape your data "
+            "with X.reshape(1, -1) if it is one row, or X.reshape(-1, 1) if it is one column"
+        )
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    return array
+
+
+def _to_arrow(values: Any) -> pa.Array:
+    try:
+        return _plain(pa.array(values, from_pandas=True))
+    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # objects of several types
+        return pa.array([None if value is None else str(value) for value in values])
+
+
+def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One chunk, in the string type that Arrow's compute functions all accept."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        return pa.DictionaryArray.from_arrays(column.indices, _plain(column.dictionary))
+    is_text = column.type in (pa.string(), pa.string_view(), pa.binary(), pa.large_binary())
+    return column.cast(pa.large_string()) if is_text else column

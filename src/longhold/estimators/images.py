@@ -1,0 +1,69 @@
+"""The images that a model expects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from longhold.errors import RowError
+from longhold.estimators.frames import is_data_frame
+
+MAX_CHANNELS = 16
+_SHAPES = "(n, height, width) or (n, height, width, channels)"
+
+ImageBatch = np.ndarray | list[np.ndarray]
+
+
+def are_images(X: Any) -> bool:
+    """An array of three or more dimensions, or a list of images that may differ in size."""
+    if isinstance(X, list | tuple):
+        return len(X) > 0 and np.ndim(X[0]) >= 2
+    return len(getattr(X, "shape", ())) >= 3
+
+
+@dataclass(frozen=True)
+class Images:
+    """Images of any size. Grey ones are always accepted, so grey and RGB can be mixed."""
+
+    n_channels: int
+
+    @classmethod
+    def like(cls, X: Any) -> "Images":
+        n_channels = max(image.shape[2] for image in _as_batch(X))
+        if n_channels > MAX_CHANNELS:
+            raise ValueError(
+                f"these images have {n_channels} channels, and the limit is {MAX_CHANNELS}; "
+                f"the shape must be {_SHAPES}, with the channels last"
+            )
+        return cls(3 if n_channels == 1 else n_channels)
+
+    def read(self, X: Any) -> ImageBatch:
+        """Check all of `X`, and return images as (height, width, channels) without copying."""
+        images = _as_batch(X)
+        for row, image in enumerate(images):
+            if image.dtype.kind not in "biuf":
+                raise RowError(f"pixels must be numbers, not {image.dtype}", row)
+            if image.size == 0:
+                raise RowError(f"the image has no pixels (its shape is {image.shape})", row)
+            if image.shape[2] not in (1, self.n_channels):
+                raise RowError(
+                    f"the image has {image.shape[2]} channels, not 1 or {self.n_channels}", row
+                )
+            if image.dtype.kind == "f" and not np.isfinite(image).all():
+                raise RowError("the image has a pixel that is NaN or infinite", row)
+        return images
+
+
+def _as_batch(X: Any) -> ImageBatch:
+    if not are_images(X):
+        found = "a data frame" if is_data_frame(X) else f"of shape {np.shape(X)}"
+        raise ValueError(f"expected images as {_SHAPES}, but X is {found}")
+    if isinstance(X, list | tuple):
+        return [_with_channels(np.asarray(image)[None])[0] for image in X]
+    return _with_channels(np.asarray(X))
+
+
+def _with_channels(images: np.ndarray) -> np.ndarray:
+    if images.ndim not in (3, 4) or len(images) == 0:
+        raise ValueError(f"expected images as {_SHAPES}, but got the shape {images.shape}")
+    return images[..., None] if images.ndim == 3 else images

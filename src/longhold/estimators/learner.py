@@ -1,0 +1,155 @@
+"""An expansion and a readout joined, with the warm-up that calibrates them on a stream."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from longhold.codes import Code
+from longhold.estimators.columns import Columns
+from longhold.estimators.frames import as_frame
+from longhold.estimators.images import Images, are_images
+from longhold.estimators.recipe import Layout, Recipe
+from longhold.estimators.sample import Sample
+from longhold.expansions import Expansion
+from longhold.readouts import Readout
+from longhold.threads import slices
+
+WARM_UP_ROWS = 256
+MAX_CHUNK_ROWS = 16_384
+_VALUES_PER_CHUNK = 1 << 24
+
+
+class Batch(NamedTuple):
+    rows: Any  # as the layout's `read` returns them
+    targets: np.ndarray  # (rows, outputs)
+    weights: np.ndarray
+
+    def take(self, part: slice | np.ndarray) -> "Batch":
+        return Batch(self.rows[part], self.targets[part], self.weights[part])
+
+    def followed_by(self, other: "Batch") -> "Batch":
+        return Batch(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+@dataclass
+class Learner:
+    """Learns real-valued targets.
+
+    An uncalibrated learner holds its first `WARM_UP_ROWS` rows. Whenever their number reaches a
+    power of two it calibrates on them and learns them again, so batching makes no difference.
+    """
+
+    recipe: Recipe
+    layout: Layout
+    expansion: Expansion
+    readout: Readout
+    totals: np.ndarray  # (outputs,) the weighted sum of each target
+    n_rows: int  # of those with any weight
+    held: Batch | None  # None once the calibration is final
+
+    @classmethod
+    def empty(cls, recipe: Recipe, layout: Layout, expansion: Expansion) -> "Learner":
+        readout = recipe.build_readout(expansion, 0)
+        return cls(recipe, layout, expansion, readout, np.zeros(0), n_rows=0, held=None)
+
+    @classmethod
+    def uncalibrated(cls, recipe: Recipe, X: Any) -> "Learner":
+        """A learner for a stream that starts with `X`."""
+        if are_images(X):
+            images = Images.like(X)
+            return cls.empty(recipe, images, recipe.build_expansion(images, None))
+        frame = as_frame(X)
+        columns = Columns.unsettled(frame).settled(frame.head(WARM_UP_ROWS))
+        learner = cls.empty(recipe, columns, recipe.build_expansion(columns, None))
+        learner.held = Batch(np.empty((0, frame.shape[1])), np.empty((0, 0)), np.empty(0))
+        return learner
+
+    def settled(self, X: Any) -> "Learner":
+        """This learner, or a new one if `X` shows what a column holds while that is still open."""
+        if self.held is None or isinstance(self.layout, Images):
+            return self
+        columns = self.layout.settled(as_frame(X).head(WARM_UP_ROWS - self.n_rows))
+        if columns == self.layout:
+            return self
+        learner = replace(self, layout=columns, totals=self.totals.copy())
+        learner._recalibrate(self.held)
+        return learner
+
+    def copy(self) -> "Learner":
+        return replace(self, readout=copy.deepcopy(self.readout), totals=self.totals.copy())
+
+    def chunks(self, n_rows: int, n_outputs: int) -> list[slice]:
+        """Runs of rows whose codes and targets take bounded memory."""
+        values_per_row = self.expansion.width - self.expansion.n_cells + 8 * n_outputs
+        return slices(n_rows, min(MAX_CHUNK_ROWS, _VALUES_PER_CHUNK // values_per_row + 1))
+
+    def codes(self, rows: Any) -> Iterator[Code]:
+        for chunk in self.chunks(len(rows), len(self.totals)):
+            yield self.expansion.encode(rows[chunk])
+
+    def insert_outputs(self, positions: np.ndarray) -> None:
+        self.readout.insert_outputs(positions)
+        self.totals = np.insert(self.totals, positions, 0)
+        if self.held is not None:
+            self.held = self.held._replace(
+                targets=np.insert(self.held.targets, positions, 0, axis=1)
+            )
+
+    def learn(self, batch: Batch) -> None:
+        for run in self._runs_between_calibrations(batch, skip_ahead=True):
+            if not self._calibrates_after(run):
+                self.readout.learn(self.expansion.encode(run.rows), run.targets, run.weights)
+            self._count(run)
+
+    def prequential(self, batch: Batch) -> np.ndarray:
+        """Learn the batch, and return the outputs from just before each row."""
+        outputs = []
+        for run in self._runs_between_calibrations(batch, skip_ahead=False):
+            code = self.expansion.encode(run.rows)
+            outputs.append(self.readout.prequential(code, run.targets, run.weights))
+            self._count(run)
+        return np.concatenate(outputs)
+
+    def _runs_between_calibrations(self, batch: Batch, *, skip_ahead: bool) -> Iterator[Batch]:
+        """With `skip_ahead`, pass over the calibrations that this same batch would replace."""
+        while self.held is not None and len(batch.weights):
+            counts = self.n_rows + np.cumsum(batch.weights > 0)
+            goal = 2 ** self.n_rows.bit_length()
+            if skip_ahead:
+                goal = max(goal, _last_calibration(int(counts[-1])))
+            end = int(counts.searchsorted(goal)) + 1
+            yield batch.take(slice(end))
+            batch = batch.take(slice(end, None))
+        if len(batch.weights):
+            yield batch
+
+    def _calibrates_after(self, run: Batch) -> bool:
+        if self.held is None:
+            return False
+        return _last_calibration(self.n_rows + int(np.count_nonzero(run.weights))) > self.n_rows
+
+    def _count(self, run: Batch) -> None:
+        calibrates = self._calibrates_after(run)
+        self.totals += np.einsum("i,ij->j", run.weights, run.targets)
+        self.n_rows += int(np.count_nonzero(run.weights))
+        if self.held is not None:
+            held = self.held.followed_by(run.take(run.weights > 0))
+            if calibrates:
+                self._recalibrate(held)
+            self.held = held if self.n_rows < WARM_UP_ROWS else None
+
+    def _recalibrate(self, held: Batch) -> None:
+        first = held.take(slice(_last_calibration(self.n_rows)))
+        sample = Sample(held.rows.shape[1])
+        sample.add(first.rows, first.weights)
+        self.expansion = self.recipe.build_expansion(self.layout, sample)
+        self.readout = self.recipe.build_readout(self.expansion, len(self.totals))
+        self.readout.learn(self.expansion.encode(held.rows), held.targets, held.weights)
+
+
+def _last_calibration(n_rows: int) -> int:
+    """The number of rows at which a stream of `n_rows` was last calibrated."""
+    return min(WARM_UP_ROWS, 2 ** n_rows.bit_length() // 2)

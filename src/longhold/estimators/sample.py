@@ -1,0 +1,48 @@
+"""A bounded sample of rows that does not depend on their order."""
+
+import numpy as np
+
+from longhold.compiling import kernel
+from longhold.hashing import scramble
+from longhold.threads import slices
+
+SAMPLE_ROWS = 4_096
+
+
+class Sample:
+    """The distinct rows with the lowest hashes. A repeated row counts as one of more weight."""
+
+    def __init__(self, n_columns: int) -> None:
+        self.rows = np.empty((0, n_columns))
+        self.weights = np.empty(0)
+        self._hashes = np.empty(0, np.uint64)
+
+    def add(self, rows: np.ndarray, weights: np.ndarray) -> None:
+        for part in slices(len(rows), 4 * SAMPLE_ROWS):
+            self._add_chunk(rows[part], weights[part])
+
+    def _add_chunk(self, rows: np.ndarray, weights: np.ndarray) -> None:
+        rows = np.add(rows, 0.0, dtype=np.float64, order="C")  # -0.0 becomes 0.0
+        rows[np.isnan(rows)] = np.nan  # one bit pattern
+        hashes = _hash_rows(rows.view(np.uint64))
+        is_candidate = weights > 0
+        if len(self._hashes) == SAMPLE_ROWS:
+            is_candidate &= hashes <= self._hashes[-1]
+
+        hashes, first, which = np.unique(
+            np.r_[self._hashes, hashes[is_candidate]], return_index=True, return_inverse=True
+        )
+        self._hashes = hashes[:SAMPLE_ROWS]
+        self.rows = np.r_[self.rows, rows[is_candidate]][first[:SAMPLE_ROWS]]
+        self.weights = np.bincount(which, np.r_[self.weights, weights[is_candidate]])[:SAMPLE_ROWS]
+
+
+@kernel
+def _hash_rows(bits: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(bits), np.uint64)
+    for row in range(len(bits)):
+        key = np.uint64(0)
+        for column in range(bits.shape[1]):
+            key = scramble(key ^ bits[row, column])
+        hashes[row] = key
+    return hashes

@@ -1,0 +1,147 @@
+"""Where a table's values fall on the axes that tiles cut, and the dense terms beside them.
+
+A number's coordinate is close to its rank, from 0 to 1, so cuts fall where the data is. Past the
+calibrated range there are no ranks, and the coordinate goes on at one of several *reaches*: it
+stays put at reach 0, and otherwise grows linearly for about that many ranges and logarithmically
+after. Whatever the later data's offset or scale, some reach resolves it.
+
+A category or a missing value lands far away at a place given by a hash, so each cut puts it on a
+side of its own choosing and no vocabulary is stored.
+"""
+
+import math
+
+import numpy as np
+
+from longhold.codes import GRAIN
+from longhold.compiling import kernel
+from longhold.expansions.scales import Scales
+from longhold.hashing import scramble
+
+REACHES = (0.0, 0.5, 4.0, 32.0)
+N_RAMPS = 4  # above and below the centre, then far above and far below the range
+CYCLES = np.array([24.0, 7.0, 365.2425])  # hour of day, day of week, day of year
+
+_SPREADS_PER_RANGE = 4.0
+_RAMP_LIMIT = 4.0  # in spreads, after squashing
+_RAMP_GAIN = 4.0
+_TAIL_GAIN = 8.0
+_TAIL_LIMIT = 255.0
+_CATEGORY_NORM = 5.0
+_FINEST_STEP = 1e-6  # the least change that counts in a column that was constant
+
+
+def cycles_of(seconds: np.ndarray) -> np.ndarray:
+    """(rows, dates) seconds since 1970 -> (rows, 3 * dates) places in each of `CYCLES`."""
+    days = np.floor(seconds / 86_400)
+    counts = np.stack([seconds / 3_600, days + 3, days], axis=-1)  # 1970 began on a Thursday
+    return (counts % CYCLES).reshape(len(seconds), -1)
+
+
+def place(
+    values: np.ndarray, scales: Scales, is_category: np.ndarray, term_starts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coordinates (reaches, columns, rows) and the dense terms (rows, terms)."""
+    coordinates = np.empty((len(REACHES), values.shape[1], len(values)))
+    terms = np.zeros((len(values), term_starts[-1]), np.float32)
+    _place(
+        values,
+        scales.centre,
+        scales.spread,
+        scales.knots,
+        scales.ranks,
+        is_category,
+        term_starts,
+        coordinates,
+        terms,
+    )
+    return coordinates, terms
+
+
+@kernel
+def _place(
+    values: np.ndarray,
+    centre: np.ndarray,
+    spread: np.ndarray,
+    knots: np.ndarray,
+    ranks: np.ndarray,
+    is_category: np.ndarray,
+    term_starts: np.ndarray,
+    coordinates: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    for column in range(values.shape[1]):
+        first = term_starts[column]
+        n_terms = term_starts[column + 1] - first
+        sign_size = _to_grain(_CATEGORY_NORM / math.sqrt(n_terms))
+        column_knots, column_ranks = knots[column], ranks[column]
+        for row in range(len(values)):
+            value = values[row, column]
+            if is_category[column] or math.isnan(value):
+                token = np.uint64(0 if math.isnan(value) else value + 1)
+                key = scramble(token + (np.uint64(column) << np.uint64(40)))
+                for level in range(len(REACHES)):
+                    coordinates[level, column, row] = key >> np.uint64(44)
+                for term in range(n_terms if is_category[column] else 0):
+                    is_set = (key >> np.uint64(term)) & np.uint64(1)
+                    terms[row, first + term] = sign_size if is_set else -sign_size
+                continue
+
+            if spread[column] == 0:
+                distance = _log_distance(value, centre[column])
+                near, far = min(max(distance, -1.0), 1.0), distance
+                for level, reach in enumerate(REACHES):
+                    coordinates[level, column, row] = near / 2 + reach * distance
+            else:
+                inside = min(max(value, column_knots[0]), column_knots[-1])
+                rank = _interpolate(inside, column_knots, column_ranks)
+                beyond = (value - inside) / spread[column] / _SPREADS_PER_RANGE
+                for level, reach in enumerate(REACHES):
+                    coordinates[level, column, row] = rank + _soften(beyond, reach)
+                near = _soften((value - centre[column]) / spread[column], 2.0)
+                far = _soften(beyond - min(max(beyond, -1.0), 1.0), 4.0) / 4
+
+            # A column with a single term gets the sum of its ramps.
+            ramp = _to_grain(_RAMP_GAIN * min(max(near, -_RAMP_LIMIT), _RAMP_LIMIT))
+            tail = _to_grain(min(max(_TAIL_GAIN * far, -_TAIL_LIMIT), _TAIL_LIMIT))
+            terms[row, first + min(0 if ramp > 0 else 1, n_terms - 1)] += ramp
+            terms[row, first + min(2 if tail > 0 else 3, n_terms - 1)] += tail
+
+
+@kernel
+def _soften(x: float, knee: float) -> float:
+    """Linear up to about `knee` and logarithmic after; 0 if `knee` is."""
+    if x == 0 or knee == 0:
+        return 0.0
+    size = min(abs(x) / knee, 1e100)
+    return math.copysign(knee * math.log(size + math.sqrt(size * size + 1)), x)
+
+
+@kernel
+def _log_distance(value: float, constant: float) -> float:
+    """A scale-free distance for a column whose scale is unknown.
+
+    Later values may vary around the constant (an idle sensor) or around 0 (the constant was a
+    sentinel), so this is steep at both.
+    """
+    from_constant = _soften(value - constant, _FINEST_STEP)
+    from_zero = _soften(value, _FINEST_STEP) - _soften(constant, _FINEST_STEP)
+    return (from_constant + from_zero) / (2 * _FINEST_STEP)
+
+
+@kernel
+def _interpolate(x: float, knots: np.ndarray, heights: np.ndarray) -> float:
+    """`np.interp` for one `x` within the knots, whose number is a power of two."""
+    below, step = 0, len(knots) // 2
+    while step:
+        below += step * (knots[below + step] <= x)
+        step //= 2
+    if knots[below] == x:
+        return heights[below]
+    share = (x - knots[below]) / (knots[below + 1] - knots[below])
+    return heights[below] + share * (heights[below + 1] - heights[below])
+
+
+@kernel
+def _to_grain(x: float) -> float:
+    return np.rint(x * GRAIN) / GRAIN

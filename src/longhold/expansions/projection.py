@@ -1,0 +1,70 @@
+"""Projection: the expansion for embeddings and other wide tables of numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from longhold.codes import GRAIN, Code
+from longhold.expansions.scales import Scales
+from longhold.threads import for_each_slice
+
+_LEVELS_PER_SPREAD = 32
+_MAX_LEVEL = 511  # times the limit on columns, this stays exact in float32
+_THRESHOLD = 0.7  # in standard deviations of a row's responses: about a quarter pass
+_GAIN = 2.0
+_ROWS_PER_TASK = 256
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Random sums of the columns, of which the largest are kept, by their margin."""
+
+    centre: np.ndarray  # (columns,)
+    spread: np.ndarray  # (columns,)
+    signs: np.ndarray  # (columns, width) float32, each 1 or -1
+
+    n_cells = 0
+
+    @classmethod
+    def calibrated(
+        cls, sample: np.ndarray, weights: np.ndarray, *, size: int, rng: np.random.Generator
+    ) -> "Projection":
+        scales = Scales.measure(sample, weights)
+        varies = scales.spread > 0
+        spread = np.where(
+            varies, scales.spread, np.median(scales.spread[varies]) if varies.any() else 1
+        )
+        bulk = np.clip(sample, scales.knots[:, 0], scales.knots[:, -1])
+        centre = np.average(np.where(np.isnan(bulk), scales.centre, bulk), axis=0, weights=weights)
+        signs = 2 * rng.integers(2, size=(sample.shape[1], size), dtype=np.int8) - 1
+        return cls(centre, spread, signs.astype(np.float32))
+
+    @property
+    def width(self) -> int:
+        return self.signs.shape[1]
+
+    @property
+    def ridge(self) -> float:
+        return self.width / 16
+
+    def encode(self, rows: np.ndarray) -> Code:
+        dense = np.empty((len(rows), self.width), np.float32)
+
+        def encode_part(part: slice) -> None:
+            levels = self._to_levels(rows[part])
+            deviation = np.sqrt(np.square(levels, dtype=np.float64).sum(axis=1, keepdims=True))
+            margins = np.matmul(levels, self.signs, out=dense[part])
+            margins -= (_THRESHOLD * deviation).astype(np.float32)
+            np.maximum(margins, 0, out=margins)
+            margins *= np.float32(_GAIN * GRAIN / _LEVELS_PER_SPREAD / np.sqrt(len(self.signs)))
+            np.rint(margins, out=margins)
+            margins /= GRAIN
+
+        for_each_slice(encode_part, len(rows), step=_ROWS_PER_TASK)
+        return Code.of_dense(dense)
+
+    def _to_levels(self, rows: np.ndarray) -> np.ndarray:
+        """Whole numbers, so that BLAS gives a row the same sums in a batch of any size."""
+        standard = np.nan_to_num((rows - self.centre) / self.spread, copy=False)
+        levels = np.rint(2 * _LEVELS_PER_SPREAD * np.arcsinh(standard / 2))
+        return np.clip(levels, -_MAX_LEVEL, _MAX_LEVEL).astype(np.float32)

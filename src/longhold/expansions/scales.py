@@ -1,0 +1,56 @@
+"""Where each column's values lie, measured so that outliers and sentinels do not count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+N_KNOTS = 64
+_OUTLYING_GAP = 10  # in spreads
+_NORMAL_10_TO_90 = 2.56  # standard deviations between these two percentiles
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Robust statistics of each column. One that was constant or empty has a spread of 0."""
+
+    centre: np.ndarray  # (columns,)
+    spread: np.ndarray  # (columns,) comparable to a standard deviation
+    knots: np.ndarray  # (columns, N_KNOTS) ascending values that span the column
+    ranks: np.ndarray  # (columns, N_KNOTS) the share of the rows below each knot
+
+    @classmethod
+    def measure(cls, sample: np.ndarray, weights: np.ndarray) -> "Scales":
+        columns = [_measure_column(values, weights) for values in sample.T]
+        return cls(*(np.array(statistic) for statistic in zip(*columns, strict=True)))
+
+
+def _measure_column(
+    values: np.ndarray, weights: np.ndarray
+) -> tuple[float, float, np.ndarray, np.ndarray]:
+    present = ~np.isnan(values)
+    distinct, which = np.unique(values[present], return_inverse=True)
+    if len(distinct) < 2:
+        only = distinct[0] if len(distinct) else 0.0
+        return only, 0.0, np.full(N_KNOTS, only), np.full(N_KNOTS, 0.5)
+
+    spread = _spread_of(distinct)
+    bulk = _bulk_of(distinct, spread)
+    distinct, mass = distinct[bulk], np.bincount(which, weights[present])[bulk]
+    ranks = (mass.cumsum() - mass / 2) / mass.sum()
+    if len(distinct) <= N_KNOTS:
+        chosen = np.minimum(np.arange(N_KNOTS), len(distinct) - 1)
+    else:
+        chosen = ranks.searchsorted(np.linspace(ranks[0], ranks[-1], N_KNOTS))
+    return float(np.interp(0.5, ranks, distinct)), spread, distinct[chosen], ranks[chosen]
+
+
+def _spread_of(distinct: np.ndarray) -> float:
+    """Each value counts once, so a sentinel or an idle reading cannot take over by repeating."""
+    trim = 0 if len(distinct) < 4 else -(-len(distinct) // 10)
+    return float(distinct[-1 - trim] - distinct[trim]) / _NORMAL_10_TO_90
+
+
+def _bulk_of(distinct: np.ndarray, spread: float) -> slice:
+    """The run of values around the middle one that no outlying gap interrupts."""
+    group = np.r_[0, (np.diff(distinct) > _OUTLYING_GAP * spread).cumsum()]
+    return slice(*group.searchsorted(group[len(group) // 2] + np.arange(2)))

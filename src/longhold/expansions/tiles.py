@@ -1,0 +1,191 @@
+"""Tiles: the expansion for tables.
+
+Each block makes five cuts through a few columns, and the sides on which a row falls name one of
+its 32 cells. A cut is a square wave, so it keeps cutting past the calibrated range.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from longhold.codes import Code
+from longhold.compiling import kernel
+from longhold.expansions.coordinates import CYCLES, N_RAMPS, cycles_of, place
+from longhold.expansions.scales import Scales
+from longhold.threads import for_each_slice, slices
+
+CUTS_PER_BLOCK = 5
+CELLS_PER_BLOCK = 2**CUTS_PER_BLOCK
+MAX_COLUMNS = 4_096
+
+_SHARE_BY_COLUMN_COUNT = (0.04, 0.10, 0.03, 0.03, 0.80)  # of blocks that cut 1, 2, ... columns
+_SHARE_BY_REACH = (0.2, 0.3, 0.3, 0.2)
+_OBLIQUE_SHARE = 0.6
+_MAX_ZOOM = 8.0  # of a block with two columns, which can afford to be fine
+_ROWS_IN_CACHE = 256
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """A row's side of a cut is the parity of `floor(slopes @ coordinates[columns] + phase)`."""
+
+    reach: np.ndarray  # (blocks,) an index into REACHES
+    columns: np.ndarray  # (blocks, cuts, 2)
+    slopes: np.ndarray  # (blocks, cuts, 2)
+    phases: np.ndarray  # (blocks, cuts)
+
+    @classmethod
+    def draw(cls, n_blocks: int, interest: np.ndarray, rng: np.random.Generator) -> "Cuts":
+        """`interest` is how often to use each column, relative to the others."""
+        shape = (n_blocks, CUTS_PER_BLOCK)
+        n_columns = np.minimum(1 + _allot(_SHARE_BY_COLUMN_COUNT, n_blocks, rng), len(interest))
+        n_columns = n_columns[:, None]
+        repeat, turn = np.divmod(np.arange(CUTS_PER_BLOCK), n_columns)
+        partner = rng.integers(n_columns, size=shape)
+        hand_start = n_columns.cumsum()[:, None] - n_columns
+        deck = _deal(interest, n_columns.sum(), rng)
+        columns = np.stack([deck[hand_start + turn], deck[hand_start + partner]], axis=-1)
+
+        is_oblique = rng.random((n_blocks, 1)) < _OBLIQUE_SHARE
+        is_oblique = is_oblique & (columns[..., 0] != columns[..., 1])
+        angle = rng.uniform(0, 2 * np.pi, shape) * is_oblique
+        zoom = _MAX_ZOOM ** (rng.random((n_blocks, 1)) * (n_columns <= 2))
+        frequency = rng.uniform(0.9, 1.4, shape) * zoom * 1.5**repeat
+        slopes = frequency[..., None] * np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+        return cls(_allot(_SHARE_BY_REACH, n_blocks, rng), columns, slopes, 2 * rng.random(shape))
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """Encodes rows of floats: numbers, dates as seconds, categories as hashes, NaN if missing."""
+
+    scales: Scales
+    cuts: Cuts
+    date_columns: np.ndarray  # their cycles follow the table's own columns
+    is_category: np.ndarray
+    term_starts: np.ndarray  # where each column's dense terms begin, then where the last end
+
+    @classmethod
+    def calibrated(
+        cls,
+        sample: np.ndarray,
+        weights: np.ndarray,
+        *,
+        is_category: np.ndarray,
+        is_date: np.ndarray,
+        size: int,
+        rng: np.random.Generator,
+    ) -> "Tiles":
+        if sample.shape[1] > MAX_COLUMNS:
+            raise ValueError(
+                f"tiles take at most {MAX_COLUMNS:,} columns, and this table has "
+                f"{sample.shape[1]:,}; only a table of numbers alone may be wider"
+            )
+        own = Scales.measure(sample, weights)
+        scales = _with_whole_cycles(own, is_date.sum()) if is_date.any() else own
+        n_columns = len(scales.centre)
+        is_category = np.r_[is_category, np.zeros(n_columns - len(is_category), bool)]
+
+        interest = np.ones(n_columns)
+        interest[is_category] = [_interest_of(sample[:, j]) for j in np.flatnonzero(is_category)]
+        n_terms = np.where(is_category, np.clip(512 // n_columns, 2, 16), N_RAMPS)
+        if n_columns > 256:
+            n_terms[:] = 1
+        cuts = Cuts.draw(max(1, size // CELLS_PER_BLOCK), interest, rng)
+        return cls(scales, cuts, np.flatnonzero(is_date), is_category, np.r_[0, n_terms.cumsum()])
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.cuts.reach) * CELLS_PER_BLOCK
+
+    @property
+    def width(self) -> int:
+        return self.n_cells + int(self.term_starts[-1])
+
+    @property
+    def ridge(self) -> float:
+        return len(self.cuts.reach) / 2
+
+    def encode(self, rows: np.ndarray) -> Code:
+        cuts = self.cuts
+        cells = np.empty((len(rows), len(cuts.reach)), np.uint16)
+        dense = np.empty((len(rows), self.term_starts[-1]), np.float32)
+
+        def encode_run(run: slice) -> None:
+            for part in slices(run.stop - run.start, _ROWS_IN_CACHE):
+                values = self._with_cycles(rows[run][part])
+                coordinates, dense[run][part] = place(
+                    values, self.scales, self.is_category, self.term_starts
+                )
+                _find_cells(
+                    coordinates,
+                    cuts.reach,
+                    cuts.columns,
+                    cuts.slopes,
+                    cuts.phases,
+                    cells[run][part],
+                )
+
+        for_each_slice(encode_run, len(rows), step=8 * _ROWS_IN_CACHE)
+        return Code(cells, dense, self.n_cells)
+
+    def _with_cycles(self, rows: np.ndarray) -> np.ndarray:
+        values = np.array(rows, np.float64, order="C")
+        if len(self.date_columns):
+            return np.ascontiguousarray(np.c_[values, cycles_of(values[:, self.date_columns])])
+        return values
+
+
+@kernel
+def _find_cells(
+    coordinates: np.ndarray,
+    reach: np.ndarray,
+    columns: np.ndarray,
+    slopes: np.ndarray,
+    phases: np.ndarray,
+    cells: np.ndarray,
+) -> None:
+    found = np.empty(len(cells), np.int64)
+    for block in range(len(reach)):
+        level = reach[block]
+        for row in range(len(cells)):
+            found[row] = block
+        for cut in range(CUTS_PER_BLOCK):
+            u, v = columns[block, cut, 0], columns[block, cut, 1]
+            slope_u, slope_v, phase = (
+                slopes[block, cut, 0],
+                slopes[block, cut, 1],
+                phases[block, cut],
+            )
+            for row in range(len(cells)):
+                height = slope_u * coordinates[level, u, row] + slope_v * coordinates[level, v, row]
+                found[row] = 2 * found[row] + (np.int64(np.floor(height + phase)) & 1)
+        for row in range(len(cells)):
+            cells[row, block] = found[row]
+
+
+def _with_whole_cycles(scales: Scales, n_dates: int) -> Scales:
+    """A cycle's range is known, however little of it the sample covers."""
+    whole = Scales.measure(np.linspace(0, np.tile(CYCLES, n_dates), 100), np.ones(100))
+    pairs = zip(vars(scales).values(), vars(whole).values(), strict=True)
+    return Scales(*map(np.concatenate, pairs))
+
+
+def _interest_of(tokens: np.ndarray) -> float:
+    """Low for a column of identifiers, which would scatter the rows of every block that cut it."""
+    _, counts = np.unique(tokens, return_counts=True, equal_nan=True)
+    repeated = counts[counts > 1].sum() / len(tokens) if len(tokens) >= 64 else 1.0
+    return max(float(repeated), 0.02)
+
+
+def _allot(shares: tuple[float, ...], count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` choices in random order, in the proportions `shares` rather than near them."""
+    return rng.permutation(np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count))
+
+
+def _deal(interest: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """At least `count` column numbers from shuffled packs, so that none is left out by chance."""
+    interest = interest / interest.max()
+    n_packs = count // np.count_nonzero(interest == 1) + 1
+    packs = rng.permuted(np.tile(np.arange(len(interest)), (n_packs, 1)), axis=1).ravel()
+    return packs[rng.random(len(packs)) < interest[packs]]

@@ -1,0 +1,1 @@
+"""Reading and writing files: tables, image folders and the model file."""

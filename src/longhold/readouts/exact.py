@@ -1,0 +1,196 @@
+"""The exact readout: a Kalman filter with no process noise, in information form.
+
+The state is a set of sums, so the order of the rows cannot matter. The coefficients are those of
+ridge regression, `(gram + ridge I) W = cross`, worked out when a prediction needs them.
+"""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from longhold.codes import Code
+from longhold.readouts.covariance import MAX_GAINS, Covariance
+from longhold.readouts.sums import Sums
+from longhold.threads import slices
+
+
+class _Rows(NamedTuple):
+    code: Code
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass
+class _Cache:
+    """What has been worked out from the sums. It is no part of the model, and is never copied."""
+
+    coefficients: np.ndarray | None = None  # for all rows but the pending ones
+    factor: np.ndarray | None = None  # until it is inverted to `covariance`
+    covariance: Covariance | None = None
+    pending: list[_Rows] = field(default_factory=list)
+    n_pending: int = 0
+    lock: Any = field(default_factory=threading.RLock)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Cache, ()
+
+
+@dataclass
+class ExactReadout:
+    """Remembers every row equally. Predictions shrink towards the mean target, not towards 0."""
+
+    ridge: float
+    sums: Sums
+    _cache: _Cache = field(default_factory=_Cache, repr=False, compare=False)
+
+    @classmethod
+    def empty(cls, width: int, n_cells: int, n_outputs: int, ridge: float) -> "ExactReadout":
+        prior = _Cache(np.zeros((width, n_outputs + 1)), covariance=Covariance(width, ridge))
+        return cls(ridge, Sums.empty(width, n_cells, n_outputs), prior)
+
+    @classmethod
+    def solved(cls, ridge: float, sums: Sums, coefficients: np.ndarray) -> "ExactReadout":
+        """A readout that can predict at once, from the result of `solve`."""
+        return cls(ridge, sums, _Cache(coefficients))
+
+    def insert_outputs(self, positions: np.ndarray) -> None:
+        """Add outputs whose target has been 0 so far, as `np.insert` places them."""
+        self.sums.insert_outputs(positions)
+        cache = self._cache
+        if cache.coefficients is not None:
+            cache.coefficients = np.insert(cache.coefficients, positions, 0, axis=1)
+        cache.pending = [
+            rows._replace(targets=np.insert(rows.targets, positions, 0, axis=1))
+            for rows in cache.pending
+        ]
+
+    def learn(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
+        rows = _Rows(code, _with_constant(targets), weights.copy())
+        self.sums.add(*rows)
+        cache = self._cache
+        can_correct = cache.factor is not None or cache.covariance is not None
+        if can_correct and cache.n_pending + len(code) <= MAX_GAINS:
+            cache.pending.append(rows)
+            cache.n_pending += len(code)
+        else:
+            self._cache = _Cache()
+
+    def predict(self, code: Code) -> np.ndarray:
+        return _around_mean(code @ self._coefficients(), self.sums.totals)
+
+    def prequential(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Learn the rows, and return what would have been predicted just before each."""
+        targets = _with_constant(targets)
+        weighted = targets * weights[:, None]
+        totals_before = np.cumsum(np.r_[self.sums.totals[None], weighted[:-1]], axis=0)
+        covariance, coefficients = self._covariance(), self._coefficients()
+        cache, self._cache = self._cache, _Cache()  # it runs ahead of the sums until the end
+        outputs = [
+            _condition(coefficients, covariance, _Rows(code[part], targets[part], weights[part]))
+            for part in slices(len(code), MAX_GAINS // 2)
+        ]
+        self.sums.add(code, targets, weights)
+        self._cache = cache
+        return _around_mean(np.concatenate(outputs), totals_before)
+
+    def noise(self) -> np.ndarray:
+        """Each output's noise variance, as the marginal likelihood estimates it."""
+        sums, coefficients = self.sums, self._coefficients()
+        count = sums.totals[-1]
+        mean = sums.totals / count
+        own = sums.squares - np.einsum("ij,ij->j", sums.cross, coefficients)
+        with_constant = sums.totals - sums.cross[:, -1] @ coefficients
+        residual = own - 2 * mean * with_constant + mean**2 * own[-1]
+        return np.maximum(residual[:-1], 0) / count
+
+    def leverage(self, code: Code) -> np.ndarray:
+        covariance = self._covariance()
+        leverage = np.empty(len(code))
+        for part in slices(len(code), MAX_GAINS):
+            leverage[part] = np.einsum(
+                "ij,ij->i", covariance.times(code[part]), code[part].to_array()
+            )
+        return leverage
+
+    def solve(self) -> np.ndarray:
+        """The coefficients, from the sums alone: the same bits whatever was predicted when."""
+        with self._cache.lock:
+            if self._cache.covariance is not None or self._cache.pending:
+                return self._factorise()[1]
+            return self._coefficients()
+
+    def _factorise(self) -> tuple[np.ndarray, np.ndarray]:
+        information = self.sums.gram.copy()
+        information.flat[:: len(information) + 1] += self.ridge
+        factor, _ = cho_factor(information.T, lower=True, overwrite_a=True, check_finite=False)
+        coefficients = cho_solve((factor, True), self.sums.cross, check_finite=False)
+        return factor, np.ascontiguousarray(coefficients)
+
+    def _coefficients(self) -> np.ndarray:
+        cache = self._cache
+        with cache.lock:
+            if cache.coefficients is None:
+                cache.factor, cache.coefficients = self._factorise()
+            if cache.pending:
+                self._covariance()
+            return cache.coefficients
+
+    def _covariance(self) -> Covariance:
+        """Bring the whole cache up to date."""
+        cache = self._cache
+        with cache.lock:
+            # The cache is empty meanwhile, so an interruption cannot leave it half corrected.
+            coefficients, factor, covariance = cache.coefficients, cache.factor, cache.covariance
+            pending, cache.pending, cache.n_pending = cache.pending, [], 0
+            cache.coefficients = cache.factor = cache.covariance = None
+            if coefficients is None or (factor is None and covariance is None):
+                factor, coefficients = self._factorise()
+            if covariance is None:
+                assert factor is not None
+                covariance = Covariance.from_factor(factor, self.ridge)
+            if pending:
+                _condition(coefficients, covariance, _concatenate(pending))
+            cache.coefficients, cache.covariance = coefficients, covariance
+            return covariance
+
+
+def _condition(coefficients: np.ndarray, covariance: Covariance, rows: _Rows) -> np.ndarray:
+    """One Kalman update for all `rows`, in place. Returns each row's output before its turn.
+
+    The Cholesky factor of the innovations' covariance is triangular, so row i of `surprises` and
+    `gains` is just what updating one row at a time would have given at step i.
+    """
+    code, targets, weights = rows
+    outputs = code @ coefficients
+    spread = covariance.times(code)
+    prior = code @ spread.T
+    root = np.sqrt(weights)
+    innovation = np.eye(len(code)) + root[:, None] * prior * root
+    whiten = np.linalg.inv(np.linalg.cholesky(innovation)) * root
+    surprises, gains = whiten @ (targets - outputs), whiten @ spread
+    coefficients += gains.T @ surprises
+    covariance.shrink(gains)
+    return outputs + np.tril(prior @ whiten.T, -1) @ surprises
+
+
+def _concatenate(batches: list[_Rows]) -> _Rows:
+    if len(batches) == 1:
+        return batches[0]
+    codes, targets, weights = zip(*batches, strict=True)
+    cells = np.concatenate([code.cells for code in codes])
+    dense = np.concatenate([code.dense for code in codes])
+    code = Code(cells, dense, codes[0].n_cells)
+    return _Rows(code, np.concatenate(targets), np.concatenate(weights))
+
+
+def _with_constant(targets: np.ndarray) -> np.ndarray:
+    return np.concatenate([targets, np.ones((len(targets), 1))], axis=1)
+
+
+def _around_mean(outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """What centred targets would give: by linearity, the mean makes up the constant's shortfall."""
+    mean = totals[..., :-1] / np.maximum(totals[..., -1:], np.finfo(float).tiny)
+    return outputs[:, :-1] + mean * (1 - outputs[:, -1:])

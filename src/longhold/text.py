@@ -1,0 +1,46 @@
+"""The plain spellings of values, which every reader of text agrees on."""
+
+import re
+
+# Lower case, without padding. "none" and "-" can be real categories, but are no numbers.
+MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"})
+MISSING_NUMBER = MISSING | {"none", "?", "-", "--", ".", "\\n"}
+
+NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
+ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
+ZERO_PADDED = r"^0\d+$"  # a code such as 007
+
+_WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,30}))(?:\.0*)?")
+
+
+def whole_number(text: str) -> int | None:
+    """7 for "7" and "7.0"; None for "007" and everything else."""
+    match = _WHOLE_NUMBER.fullmatch(text)
+    return int(match[1]) if match else None
+
+
+def spell(value: object) -> str:
+    """One text for values that are the same whether typed or read from a file."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = str(value).strip()
+    if (number := whole_number(text)) is not None:
+        return str(number)
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def fold(name: str) -> str:
+    """A column's name without the differences that people do not mean."""
+    return " ".join(name.split()).casefold()
+
+
+def find_column(name: str, names: tuple[str, ...]) -> int:
+    """The position of `name`: an exact match, or else one that differs in case or padding."""
+    matches = [j for j, other in enumerate(names) if other == name]
+    matches = matches or [j for j, other in enumerate(names) if fold(other) == fold(name)]
+    if len(matches) > 1:
+        raise ValueError(f"{len(matches)} columns are named {name!r}")
+    if not matches:
+        present = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+        raise ValueError(f"column {name!r} is missing; the columns are {present}")
+    return matches[0]
