@@ -1,5 +1,6 @@
 """The code: what an expansion makes and a readout learns from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,13 @@ class Code:
     @classmethod
     def of_dense(cls, dense: np.ndarray) -> "Code":
         return cls(np.empty((len(dense), 0), np.uint16), dense, 0)
+
+    @classmethod
+    def concatenate(cls, codes: Sequence["Code"]) -> "Code":
+        if len(codes) == 1:
+            return codes[0]
+        cells = np.concatenate([code.cells for code in codes])
+        return cls(cells, np.concatenate([code.dense for code in codes]), codes[0].n_cells)
 
     @property
     def width(self) -> int:
@@ -55,19 +63,55 @@ class Code:
         )
         return product
 
+    def add_outer_products(self, values: np.ndarray, matrix: np.ndarray) -> None:
+        """`matrix += self.to_array().T @ values`, skipping the zeros among `values`."""
+        _add_outer_products(self.cells, self.dense, values, matrix)
+
 
 @kernel
 def _add_product(
     cells: np.ndarray, dense: np.ndarray, matrix: np.ndarray, product: np.ndarray
 ) -> None:
     first_dense = len(matrix) - dense.shape[1]
+    in_fours = cells.shape[1] // 4 * 4
     for row in range(len(cells)):
-        for block in range(cells.shape[1]):
-            cell = cells[row, block]
-            for column in range(matrix.shape[1]):
-                product[row, column] += matrix[cell, column]
+        for block in range(0, in_fours, 4):  # four streams from memory are faster than one
+            a, b, c, d = (
+                cells[row, block],
+                cells[row, block + 1],
+                cells[row, block + 2],
+                cells[row, block + 3],
+            )
+            for j in range(matrix.shape[1]):
+                product[row, j] += matrix[a, j] + matrix[b, j] + matrix[c, j] + matrix[d, j]
+        for block in range(in_fours, cells.shape[1]):
+            for j in range(matrix.shape[1]):
+                product[row, j] += matrix[cells[row, block], j]
         for term in range(dense.shape[1]):
             value = dense[row, term]
             if value != 0:
-                for column in range(matrix.shape[1]):
-                    product[row, column] += value * matrix[np.uint64(first_dense + term), column]
+                for j in range(matrix.shape[1]):
+                    product[row, j] += value * matrix[np.uint64(first_dense + term), j]
+
+
+@kernel
+def _add_outer_products(
+    cells: np.ndarray, dense: np.ndarray, values: np.ndarray, matrix: np.ndarray
+) -> None:
+    first_dense = len(matrix) - dense.shape[1]
+    dense_sums = np.empty(dense.shape[1])
+    for j in range(values.shape[1]):
+        is_touched = False
+        for row in range(len(values)):
+            value = values[row, j]
+            if value == 0:
+                continue
+            if not is_touched:
+                is_touched = True
+                dense_sums.fill(0)
+            for block in range(cells.shape[1]):
+                matrix[cells[row, block], j] += value
+            for term in range(dense.shape[1]):
+                dense_sums[term] += value * dense[row, term]
+        for term in range(dense.shape[1] if is_touched else 0):
+            matrix[first_dense + term, j] += dense_sums[term]

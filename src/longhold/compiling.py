@@ -1,6 +1,7 @@
 """The one decorator that compiles Longhold's loops."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,11 +16,12 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
 }
+_COMPILED = re.compile(rb"@kernel|@intrinsic")
 
 
 def _digest_of_kernel_sources() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text)).hexdigest()
+    return hashlib.sha256(b"".join(filter(_COMPILED.search, sources))).hexdigest()
 
 
 _DIGEST = _digest_of_kernel_sources()[:10]

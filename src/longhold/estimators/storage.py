@@ -21,21 +21,22 @@ from longhold.expansions.scales import Scales
 from longhold.expansions.tiles import Cuts
 from longhold.readouts import AdaptiveReadout, ExactReadout
 from longhold.readouts.adaptive import AdaptiveState
-from longhold.readouts.packing import pack_gram, unpack_gram
+from longhold.readouts.gram import Gram
 from longhold.readouts.sums import Sums
 
 # The only types that a file can name. Their names and fields are part of the format.
 _RECORDS = (
     *(Model, Learner, Recipe, Batch, Labels, Quantities, Columns, Images),
-    *(Tiles, Scales, Cuts, Filters, Projection, AdaptiveReadout, AdaptiveState),
+    *(Tiles, Scales, Cuts, Filters, Projection, Sums, AdaptiveReadout, AdaptiveState),
 )
 
 
 def to_document(value: Any) -> Any:
     match value:
         case ExactReadout(ridge, sums):
-            parts = vars(sums) | {"gram": pack_gram(sums.gram, sums.n_cells)}
-            return _node("ExactReadout", ridge=ridge, solution=value.solve(), **parts)
+            return _node("ExactReadout", ridge=ridge, sums=sums, coefficients=value.solve())
+        case Gram():
+            return _node("Gram", **value.pack())
         case _ if type(value) in _RECORDS:
             names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
             return _node(type(value).__name__, **{name: getattr(value, name) for name in names})
@@ -70,16 +71,9 @@ def _node(kind: str, **parts: Any) -> dict[str, Any]:
     return {"type": kind} | {name: to_document(part) for name, part in parts.items()}
 
 
-def _exact_readout(
-    ridge: float, n_cells: int, solution: np.ndarray, gram: list[np.ndarray], **sums: np.ndarray
-) -> ExactReadout:
-    return ExactReadout.solved(
-        ridge, Sums(n_cells, unpack_gram(gram, len(solution), n_cells), **sums), solution
-    )
-
-
 _BUILDERS: dict[str, Callable[..., Any]] = {record.__name__: record for record in _RECORDS} | {
-    "ExactReadout": _exact_readout,
+    "ExactReadout": ExactReadout.solved,
+    "Gram": Gram.unpack,
     "dict": lambda items: dict(items),
     "Kind": lambda text: Kind(text),
     "Decimal": lambda text: Decimal(text),

@@ -5,7 +5,6 @@ a grid of overlapping windows, and square-rooted. Nothing depends on data, so th
 calibration.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +19,8 @@ _PATCH = filter_bank.SIDE
 _POSITIONS = resizing.SIDE - _PATCH + 1  # of a patch, along each side
 _POOL = 4  # responses are first summed over squares of this side
 _POOLS = _POSITIONS // _POOL
+_PER_POOL = _POOL**2
+_FOOTPRINT = _POOL + _PATCH - 1  # the side of the pixels that a pool sees
 _GRID = 3
 _WINDOW_WIDTH = 0.55  # in cells of the grid
 _THRESHOLD = 1.1
@@ -59,7 +60,7 @@ class Filters:
 
     @property
     def ridge(self) -> float:
-        return 10.0
+        return 20.0
 
     def encode(self, images: np.ndarray | Sequence[np.ndarray]) -> Code:
         """`images` is one array, or a sequence of images whose sizes may differ."""
@@ -92,61 +93,80 @@ class Filters:
 @kernel
 def _respond(images: np.ndarray, bank: np.ndarray, windows: np.ndarray, dense: np.ndarray) -> None:
     n_taps, n_filters = bank.shape
-    patches = np.empty((n_taps, _POOL * _POSITIONS), np.float32)
-    gains = np.empty(_POOL * _POSITIONS, np.float32)
-    responses = np.empty((_POOL * _POSITIONS, n_filters), np.float32)
+    patches = np.empty((_POOLS * _PER_POOL, n_taps), np.float32)
+    responses = np.empty((_POOLS * _PER_POOL, n_filters), np.float32)
+    gains = np.empty(_POOLS * _PER_POOL, np.float32)
     pooled = np.empty((_POOLS * _POOLS, 2 * n_filters), np.float32)
     windowed = np.empty((len(windows), 2 * n_filters), np.float32)
-    for index in range(len(images)):
+    lively = np.empty(_POOLS, np.int64)
+    for index, image in enumerate(images):
+        pooled.fill(0)
         for band in range(_POOLS):  # one row of pools at a time, to stay in cache
-            _cut_patches(images[index], band * _POOL, patches)
-            _contrast_gains(patches, gains)
-            np.dot(patches.T, bank, responses)
-            _pool(responses, gains, pooled[band * _POOLS : (band + 1) * _POOLS])
+            count = 0
+            for column in range(_POOLS):
+                if not _is_blank(image, band * _POOL, column * _POOL):
+                    _cut_patches(image, band * _POOL, column * _POOL, patches[count * _PER_POOL :])
+                    lively[count] = band * _POOLS + column
+                    count += 1
+            if count:
+                np.dot(patches[: count * _PER_POOL], bank, responses[: count * _PER_POOL])
+            _contrast_gains(patches[: count * _PER_POOL], gains)
+            for slot in range(count):
+                first = slot * _PER_POOL
+                _pool(responses[first:], gains[first:], pooled[lively[slot]])
         np.dot(windows, pooled, windowed)
-        means = windowed.ravel()
-        for term in range(len(means)):
-            dense[index, term] = np.rint(np.float32(_GAIN * GRAIN) * np.sqrt(means[term])) / GRAIN
+        for term, mean in enumerate(windowed.ravel()):
+            dense[index, term] = np.rint(np.float32(_GAIN * GRAIN) * np.sqrt(mean)) / GRAIN
 
 
 @kernel
-def _cut_patches(image: np.ndarray, top: int, patches: np.ndarray) -> None:
-    """Fill `patches` (taps, positions) for the `_POOL` rows of positions from `top` down."""
-    for tap in range(len(patches)):
-        channel, down, right = tap // _PATCH**2, tap // _PATCH % _PATCH, tap % _PATCH
-        for y in range(_POOL):
-            source = image[channel, top + y + down, right:]
-            for x in range(_POSITIONS):
-                patches[tap, y * _POSITIONS + x] = source[x]
+def _is_blank(image: np.ndarray, top: int, left: int) -> bool:
+    """Whether a pool sees one shade of grey, to which no filter responds."""
+    for channel in range(len(image)):
+        for y in range(top, top + _FOOTPRINT):
+            for x in range(left, left + _FOOTPRINT):
+                if image[channel, y, x] != image[0, top, left]:
+                    return False
+    return True
+
+
+@kernel
+def _cut_patches(image: np.ndarray, top: int, left: int, patches: np.ndarray) -> None:
+    """Fill the first rows of `patches` with those of one pool."""
+    for position in range(_PER_POOL):
+        y, x = np.uint32(top + position // _POOL), np.uint32(left + position % _POOL)
+        for channel in range(len(image)):
+            for down in range(_PATCH):
+                tap = np.uint32((channel * _PATCH + down) * _PATCH)
+                for right in range(_PATCH):
+                    patches[position, tap + right] = image[channel, y + down, x + right]
 
 
 @kernel
 def _contrast_gains(patches: np.ndarray, gains: np.ndarray) -> None:
     """One over each patch's standard deviation, in the units of the bank."""
-    sums, squares = np.zeros_like(gains), np.zeros_like(gains)
-    for tap in range(len(patches)):
-        for position in range(len(gains)):
-            sums[position] += patches[tap, position]
-            squares[position] += patches[tap, position] ** 2
-    for position in range(len(gains)):
-        variance = squares[position] / len(patches) - (sums[position] / len(patches)) ** 2
-        gains[position] = 1 / (_BANK_LEVELS * math.sqrt(variance + _VARIANCE_FLOOR))
+    share = 1 / patches.shape[1]
+    for position in range(len(patches)):
+        total = squares = np.float32(0)
+        for tap in range(patches.shape[1]):
+            total += patches[position, tap]
+            squares += patches[position, tap] * patches[position, tap]
+        gains[position] = squares * share - (total * share) ** 2 + _VARIANCE_FLOOR
+    for position in range(len(patches)):
+        gains[position] = np.float32(1 / _BANK_LEVELS) / np.sqrt(gains[position])
 
 
 @kernel
 def _pool(responses: np.ndarray, gains: np.ndarray, pooled: np.ndarray) -> None:
-    """Sum what passes the threshold in each square: positive responses, then negative ones."""
-    n_filters = responses.shape[1]
-    threshold = np.float32(_THRESHOLD)
-    for pool in range(len(pooled)):
-        above, below = pooled[pool, :n_filters], pooled[pool, n_filters:]
+    """Add up what passes the threshold in one pool: positive responses, then negative ones."""
+    n_filters, threshold = responses.shape[1], np.float32(_THRESHOLD)
+    above, below = pooled[:n_filters], pooled[n_filters:]
+    for first in range(0, _PER_POOL, _POOL):
         for column in range(n_filters):
-            above[column] = below[column] = 0
-        for y in range(_POOL):
-            first = np.uint64(y * _POSITIONS + pool * _POOL)
-            for column in range(n_filters):
-                for x in range(_POOL):
-                    position = first + np.uint64(x)
-                    response = responses[position, column] * gains[position]
-                    above[column] += max(response, threshold) - threshold
-                    below[column] -= min(response, -threshold) + threshold
+            positive, negative = above[column], below[column]
+            for step in range(_POOL):
+                position = np.uint32(first + step)
+                response = responses[position, column] * gains[position]
+                positive += max(response - threshold, np.float32(0))
+                negative += max(-response - threshold, np.float32(0))
+            above[column], below[column] = positive, negative

@@ -11,9 +11,10 @@ import numpy as np
 
 from longhold.codes import Code
 from longhold.compiling import kernel
+from longhold.readouts.lanes import N_LANES, load, splat, store
 
-PROCESS_NOISE = (0.0, 0.001, 0.03, 1.0)  # per active entry, relative to its prior variance
-N_FILTERS = len(PROCESS_NOISE)
+N_FILTERS = N_LANES  # they run side by side in one register
+PROCESS_NOISE = np.array([0, 0.001, 0.03, 1], np.float32)  # relative to an entry's prior variance
 MEASUREMENT_NOISE = 0.5  # relative to the prior variance of the cells together
 DENSE_VARIANCE = 1.0  # likewise, of the dense terms together
 INTERCEPT_VARIANCE = 0.1
@@ -132,14 +133,12 @@ def _run(
 def _respond(
     coefficients: np.ndarray, places: np.ndarray, values: np.ndarray, outputs: np.ndarray
 ) -> None:
-    for output in range(len(outputs)):
-        for f in range(N_FILTERS):
-            outputs[output, f] = 0
-    for entry in range(len(places)):
-        place, value = places[entry], values[entry]
-        for output in range(len(outputs)):
-            for f in range(N_FILTERS):
-                outputs[output, f] += value * coefficients[place, output, f]
+    n_outputs = len(outputs)
+    for output in range(n_outputs):
+        total = splat(0)
+        for entry in range(len(places)):
+            total = total + load(coefficients, places[entry] * n_outputs + output) * values[entry]
+        store(outputs, output, total)
 
 
 @kernel
@@ -153,23 +152,21 @@ def _condition(
     weight: float,
 ) -> None:
     """The Kalman step of every filter. Only active entries drift, so idle ones cannot wind up."""
-    variances, coefficients = state.variances, state.coefficients
-    for f in range(N_FILTERS):
-        drift = np.float32(PROCESS_NOISE[f])
-        innovation = np.float32(MEASUREMENT_NOISE / weight)
-        for entry in range(len(places)):
-            variance = variances[places[entry], f] + drift * activity[entry]
-            innovation += variance * priors[entry] * values[entry] ** 2
-        precision = np.float32(1) / innovation
-        for entry in range(len(places)):
-            place = places[entry]
-            variance = variances[place, f] + drift * activity[entry]
-            gain = variance * priors[entry] * values[entry] * precision
-            variances[place, f] = variance * max(
-                np.float32(1) - gain * values[entry], np.float32(0)
-            )
-            for output in range(len(errors)):
-                coefficients[place, output, f] += gain * errors[output, f]
+    variances, coefficients, n_outputs = state.variances, state.coefficients, len(errors)
+    drift, innovation = load(PROCESS_NOISE, 0), splat(MEASUREMENT_NOISE / weight)
+    for entry, place in enumerate(places):
+        variance = load(variances, place) + drift * activity[entry]
+        store(variances, place, variance)
+        innovation = innovation + variance * (priors[entry] * values[entry] * values[entry])
+
+    precision = splat(1) / innovation
+    for entry, place in enumerate(places):
+        variance = load(variances, place)
+        gain = variance * precision * (priors[entry] * values[entry])
+        store(variances, place, variance - variance * gain * values[entry])
+        for output in range(n_outputs):
+            index = place * n_outputs + output
+            store(coefficients, index, load(coefficients, index) + gain * load(errors, output))
 
 
 @kernel

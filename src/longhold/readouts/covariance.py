@@ -8,7 +8,7 @@ from longhold.compiling import kernel
 from longhold.threads import for_each_slice
 
 MAX_GAINS = 384
-_STRIPE = 128
+_STRIPE = 256
 
 
 class Covariance:

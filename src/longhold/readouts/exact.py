@@ -68,7 +68,7 @@ class ExactReadout:
         ]
 
     def learn(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
-        rows = _Rows(code, _with_constant(targets), weights.copy())
+        rows = _Rows(code, _with_constant(targets), weights)
         self.sums.add(*rows)
         cache = self._cache
         can_correct = cache.factor is not None or cache.covariance is not None
@@ -123,7 +123,7 @@ class ExactReadout:
             return self._coefficients()
 
     def _factorise(self) -> tuple[np.ndarray, np.ndarray]:
-        information = self.sums.gram.copy()
+        information = self.sums.gram.upper().copy()
         information.flat[:: len(information) + 1] += self.ridge
         factor, _ = cho_factor(information.T, lower=True, overwrite_a=True, check_finite=False)
         coefficients = cho_solve((factor, True), self.sums.cross, check_finite=False)
@@ -177,13 +177,8 @@ def _condition(coefficients: np.ndarray, covariance: Covariance, rows: _Rows) ->
 
 
 def _concatenate(batches: list[_Rows]) -> _Rows:
-    if len(batches) == 1:
-        return batches[0]
     codes, targets, weights = zip(*batches, strict=True)
-    cells = np.concatenate([code.cells for code in codes])
-    dense = np.concatenate([code.dense for code in codes])
-    code = Code(cells, dense, codes[0].n_cells)
-    return _Rows(code, np.concatenate(targets), np.concatenate(weights))
+    return _Rows(Code.concatenate(codes), np.concatenate(targets), np.concatenate(weights))
 
 
 def _with_constant(targets: np.ndarray) -> np.ndarray:

@@ -1,0 +1,134 @@
+"""The Gram matrix: the weighted sum of `c c'` over codes `c`."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from longhold.codes import GRAIN, Code
+from longhold.compiling import kernel
+from longhold.threads import for_each_slice
+
+_EXACT_IN_FLOAT32 = 2**24 / GRAIN**2
+_STRIPE = 512
+_BLOCKS_PER_TASK = 4
+_ROWS_PER_SWEEP = 256
+_ROWS_WORTH_HALVING = 2_048
+
+
+class Gram:
+    """Adding one row costs nearly a sweep of the matrix, so small batches wait for company."""
+
+    def __init__(self, upper: np.ndarray, n_cells: int) -> None:
+        self._upper, self._n_cells = upper, n_cells
+        self._codes: list[Code] = []
+        self._weights: list[np.ndarray] = []
+        self._n_waiting = 0
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Gram, (self.upper(), self._n_cells)
+
+    def add(self, code: Code, weights: np.ndarray) -> None:
+        self._codes.append(code)
+        self._weights.append(weights)
+        self._n_waiting += len(code)
+        if self._n_waiting >= _ROWS_PER_SWEEP:
+            self.upper()
+
+    def upper(self) -> np.ndarray:
+        """The matrix, of which only the upper triangle means anything."""
+        with self._lock:
+            if self._codes:
+                code, weights = Code.concatenate(self._codes), np.concatenate(self._weights)
+                self._codes, self._weights, self._n_waiting = [], [], 0
+                _add_cells(self._upper, code, weights)
+                _add_dense(self._upper[self._n_cells :, self._n_cells :], code.dense, weights)
+        return self._upper
+
+    def pack(self) -> dict[str, Any]:
+        """The upper triangle by rows, in as few bytes as hold it exactly."""
+        upper, n_cells = self.upper(), self._n_cells
+        cell_pairs = [upper[row, row:n_cells] for row in range(len(upper))]
+        dense_pairs = [upper[row, max(row, n_cells) :] for row in range(len(upper))]
+        return {
+            "width": len(upper),
+            "n_cells": n_cells,
+            "cell_pairs": _narrowest(np.concatenate(cell_pairs)),
+            "dense_pairs": _narrowest(np.concatenate(dense_pairs) * GRAIN**2),
+        }
+
+    @classmethod
+    def unpack(
+        cls, width: int, n_cells: int, cell_pairs: np.ndarray, dense_pairs: np.ndarray
+    ) -> "Gram":
+        if len(cell_pairs) + len(dense_pairs) != width * (width + 1) // 2:
+            raise ValueError("the Gram matrix does not have the size that it declares")
+        upper = np.zeros((width, width))
+        for row in range(width):
+            cells, dense = upper[row, row:n_cells], upper[row, max(row, n_cells) :]
+            cells[:], cell_pairs = cell_pairs[: len(cells)], cell_pairs[len(cells) :]
+            dense[:], dense_pairs = dense_pairs[: len(dense)] / GRAIN**2, dense_pairs[len(dense) :]
+        return cls(upper, n_cells)
+
+
+def _add_cells(upper: np.ndarray, code: Code, weights: np.ndarray) -> None:
+    by_block = np.ascontiguousarray(code.cells.T)
+
+    def add_blocks(blocks: slice) -> None:  # each block has its own rows of the matrix
+        _add_blocks(upper, blocks.start, blocks.stop, by_block, code.dense, weights)
+
+    if len(by_block):
+        for_each_slice(add_blocks, len(by_block), _BLOCKS_PER_TASK)
+
+
+@kernel
+def _add_blocks(
+    upper: np.ndarray,
+    start: int,
+    stop: int,
+    by_block: np.ndarray,
+    dense: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Go through the rows once for each pair of blocks, whose square of `upper` stays in cache."""
+    first_dense = np.uint64(len(upper) - dense.shape[1])
+    for block in range(start, stop):
+        for other in range(block, len(by_block)):
+            for row in range(len(weights)):
+                upper[by_block[block, row], by_block[other, row]] += weights[row]
+        for row in range(len(weights)):
+            cell, weight = by_block[block, row], weights[row]
+            for term in range(dense.shape[1]):
+                upper[cell, first_dense + np.uint64(term)] += weight * dense[row, term]
+
+
+def _add_dense(upper: np.ndarray, dense: np.ndarray, weights: np.ndarray) -> None:
+    left = right = dense
+    if (weights != 1).any():
+        right = dense.astype(np.float64)
+        left = right * weights[:, None]
+    elif np.einsum("ij,ij->j", dense, dense).max() >= _EXACT_IN_FLOAT32:
+        # No partial sum of products passes the largest sum of squares, which fewer rows reduce.
+        if len(dense) >= _ROWS_WORTH_HALVING:
+            for half in np.array_split(dense, 2):
+                _add_dense(upper, half, weights[: len(half)])
+            return
+        left = right = dense.astype(np.float64)
+
+    def add_stripe(stripe: slice) -> None:
+        terms = left[:, stripe].T
+        upper[stripe, stripe] += terms @ right[:, stripe]
+        upper[stripe, stripe.stop :] += terms @ right[:, stripe.stop :]
+
+    # Even a narrow product is split: BLAS's own threads would spin on after it, in the way.
+    for_each_slice(add_stripe, len(upper), min(-(-len(upper) // 2), _STRIPE))
+
+
+def _narrowest(values: np.ndarray) -> np.ndarray:
+    low, high = values.min(initial=0), values.max(initial=0)
+    for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
+        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            narrow = values.astype(dtype)
+            return narrow if np.array_equal(narrow, values) else values
+    return values
