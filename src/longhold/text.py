@@ -1,6 +1,7 @@
 """The plain spellings of values, which every reader of text agrees on."""
 
 import re
+import unicodedata
 
 # Lower case, without padding. "none" and "-" can be real categories, but are no numbers.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"})
@@ -23,15 +24,15 @@ def spell(value: object) -> str:
     """One text for values that are the same whether typed or read from a file."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value).strip())
     if (number := whole_number(text)) is not None:
         return str(number)
     return text.lower() if text.lower() in ("true", "false") else text
 
 
-def fold(name: str) -> str:
-    """A column's name without the differences that people do not mean."""
-    return " ".join(name.split()).casefold()
+def fold(text: str) -> str:
+    """Text without the differences that people seldom mean: case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def find_column(name: str, names: tuple[str, ...]) -> int:

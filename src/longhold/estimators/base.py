@@ -1,7 +1,7 @@
 """What `Classifier` and `Regressor` share: everything but the meaning of an output."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self
@@ -88,18 +88,17 @@ class Estimator(BaseEstimator, Generic[Targets]):
     def calibrate(self, X: Any, sample_weight: Any = None) -> Self:
         """Fix the columns' kinds and scales from `X`, so that `partial_fit` needs no warm-up.
 
-        For data larger than memory, `X` may be an iterator of batches.
+        For data larger than memory, pass a `Calibration` to which each batch has been added.
         """
         if self.__sklearn_is_fitted__():
             raise ValueError(
                 "this model has already learned, and a new calibration would void that; "
                 "calibrate a new model, or call fit to start afresh"
             )
-        if isinstance(X, Iterator) and sample_weight is not None:
-            raise ValueError("sample_weight cannot be given with an iterator of batches")
-        recipe, calibration = self._recipe(), Calibration()
-        for batch in X if isinstance(X, Iterator) else [X]:
-            calibration.add(batch, sample_weight)
+        recipe, calibration = self._recipe(), X
+        if not isinstance(X, Calibration):
+            calibration = Calibration()
+            calibration.add(X, sample_weight)
         self.model_ = Model(calibration.learner(recipe), self._no_targets)
         return self
 

@@ -12,11 +12,16 @@ from longhold.estimators.weights import read_weights
 
 
 class Calibration:
-    """Give it one or more batches, then ask for the learner."""
+    """Add one or more batches to it, then pass it to an estimator's `calibrate`."""
 
     def __init__(self) -> None:
         self._layout: Layout | None = None
         self._sample: Sample | None = None
+
+    @property
+    def needs_rows(self) -> bool:
+        """Whether more batches could change the result. For images they cannot."""
+        return not isinstance(self._layout, Images)
 
     def add(self, X: Any, sample_weight: Any = None) -> Any:
         """Take `X` into account, and return it as its layout reads it."""

@@ -14,6 +14,8 @@ from longhold.errors import RowError
 
 _STRAY_SHARE = 0.05  # of cells that may be text in what is still taken for a column of numbers
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_FEW_CATEGORIES = 20
+_WITH_UNIT = r"^[+-]?(\d+ |\d*[.,]\d+ ?)\D{1,6}$"
 _ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$"
 
 
@@ -59,6 +61,8 @@ def _kind_of_text(cells: pa.Array) -> Kind:
         return Kind.EMPTY
     if _share(cells, text.ISO_DATE) > 0.5:
         return Kind.DATE
+    if _share(cells, _WITH_UNIT) > 0.5 and len(cells.unique()) > _FEW_CATEGORIES:
+        return Kind.NUMBER  # and so refused, which is better than "12.5 kg" as a category
     numbers = _share(cells, text.NUMBER)
     if numbers < 0.5 or _share(cells, text.ZERO_PADDED) > 0:
         return Kind.CATEGORY
@@ -105,7 +109,7 @@ def _parse_dates(cells: pa.Array, zone: str | None) -> pa.Array:
 
 
 def _hash(value: object) -> float:
-    spelled = text.spell(value).casefold()
+    spelled = text.fold(text.spell(value))
     if spelled in text.MISSING:
         return np.nan
     return zlib.crc32({"true": "1", "false": "0"}.get(spelled, spelled).encode())
@@ -113,7 +117,7 @@ def _hash(value: object) -> float:
 
 def _number_or_hash(value: object) -> float:
     """Text becomes a number of random magnitude, since such a column is cut on a log scale."""
-    spelled = text.spell(value).casefold()
+    spelled = text.fold(text.spell(value))
     if spelled in text.MISSING_NUMBER:
         return np.nan
     if re.match(text.NUMBER, spelled):

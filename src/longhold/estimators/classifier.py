@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -116,7 +115,7 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
         return targets.array[self._weigh(targets, outputs, totals).argmax(axis=1)]
 
     def _weigh(self, labels: Labels, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Scores estimate probabilities, so weights multiply them, and their sum is then restored."""
+        """Scores estimate probabilities, so multiply them by the weights, then restore their sum."""
         weights = self._class_weights(labels, counts) * (counts > 0)
         if not self.drift:
             weights *= _rare_class_boost(counts)
@@ -136,7 +135,7 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
             )
         weights = np.ones(counts.shape)
         for label, weight in self.class_weight.items():
-            if not (isinstance(weight, Real) and 0 <= weight < math.inf):
+            if not (isinstance(weight, int | float | np.number) and 0 <= weight < math.inf):
                 raise ValueError(f"class_weight for {label!r} must be 0 or more, not {weight!r}")
             if (position := labels.position.get(as_label(label))) is not None:
                 weights[..., position] = weight

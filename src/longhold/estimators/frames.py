@@ -61,10 +61,8 @@ def _as_matrix(X: Any) -> np.ndarray:
     if isinstance(X, list | tuple) and X and isinstance(X[0], list | tuple):
         for row, values in enumerate(X):
             if np.ndim(values) == 0 or len(values) != len(X[0]):
-                raise ValueError(
-                    f"row {row} has {np.size(values)} values, but row 0 has {len(X[0])}"
-                )
-    array = X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+                raise ValueError(f"row {row} has {np.size(values)} values, not {len(X[0])}")
+    array = X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
     if array.ndim != 2:
         raise ValueError(
             f"expected a table as (rows, columns), but X has shape {array.shape}. Reshape your data "

@@ -14,7 +14,7 @@ class Sample:
 
     def __init__(self, n_columns: int) -> None:
         self.rows = np.empty((0, n_columns))
-        self.weights = np.empty(0)
+        self.weights: np.ndarray = np.empty(0)
         self._hashes = np.empty(0, np.uint64)
 
     def add(self, rows: np.ndarray, weights: np.ndarray) -> None:

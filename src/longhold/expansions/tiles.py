@@ -82,7 +82,7 @@ class Tiles:
                 f"{sample.shape[1]:,}; only a table of numbers alone may be wider"
             )
         own = Scales.measure(sample, weights)
-        scales = _with_whole_cycles(own, is_date.sum()) if is_date.any() else own
+        scales = _with_whole_cycles(own, int(is_date.sum())) if is_date.any() else own
         n_columns = len(scales.centre)
         is_category = np.r_[is_category, np.zeros(n_columns - len(is_category), bool)]
 

@@ -9,6 +9,7 @@ from longhold.threads import for_each_slice
 
 MAX_GAINS = 384
 _STRIPE = 256
+_ROWS_PER_SWEEP = 2_048
 
 
 class Covariance:
@@ -37,6 +38,24 @@ class Covariance:
             product -= (code @ self._gains)[:, :used] @ self._gains[:, :used].T
         return product
 
+    def along(self, code: Code) -> np.ndarray:
+        """`c @ covariance @ c` for each row `c`."""
+        dense = code.dense.astype(np.float64)
+        if self._base is None:
+            variances = (code.cells.shape[1] + (dense * dense).sum(axis=1)) / self._ridge
+        else:
+            base, n_cells = self._base, code.n_cells
+            variances = (dense @ base[n_cells:, n_cells:] * dense).sum(axis=1)
+
+            def add_cells(rows: slice) -> None:
+                by_block = np.ascontiguousarray(code.cells[rows].T)
+                _add_cell_terms(base, by_block, dense[rows], variances[rows])
+
+            for_each_slice(add_cells, len(code), _ROWS_PER_SWEEP)
+        if self._n_gains:
+            variances -= np.square((code @ self._gains)[:, : self._n_gains]).sum(axis=1)
+        return np.maximum(variances, 0)
+
     def shrink(self, gains: np.ndarray) -> None:
         """Subtract `gains.T @ gains`, for at most `MAX_GAINS` rows."""
         if self._n_gains + len(gains) > MAX_GAINS:
@@ -54,6 +73,24 @@ class Covariance:
 
         for_each_slice(fold_stripe, len(base), _STRIPE)
         self._base, self._n_gains = base, 0
+
+
+@kernel
+def _add_cell_terms(
+    base: np.ndarray, by_block: np.ndarray, dense: np.ndarray, variances: np.ndarray
+) -> None:
+    """The terms of `c @ base @ c` that involve a cell, one pair of blocks at a time."""
+    first_dense = np.uint64(len(base) - dense.shape[1])
+    for block in range(len(by_block)):
+        for other in range(block, len(by_block)):
+            times = 1 if other == block else 2
+            for row in range(len(variances)):
+                variances[row] += times * base[by_block[block, row], by_block[other, row]]
+        for row in range(len(variances)):
+            cell, total = by_block[block, row], 0.0
+            for term in range(dense.shape[1]):
+                total += base[cell, first_dense + np.uint64(term)] * dense[row, term]
+            variances[row] += 2 * total
 
 
 @kernel

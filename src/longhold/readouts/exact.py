@@ -107,13 +107,7 @@ class ExactReadout:
         return np.maximum(residual[:-1], 0) / count
 
     def leverage(self, code: Code) -> np.ndarray:
-        covariance = self._covariance()
-        leverage = np.empty(len(code))
-        for part in slices(len(code), MAX_GAINS):
-            leverage[part] = np.einsum(
-                "ij,ij->i", covariance.times(code[part]), code[part].to_array()
-            )
-        return leverage
+        return self._covariance().along(code)
 
     def solve(self) -> np.ndarray:
         """The coefficients, from the sums alone: the same bits whatever was predicted when."""

@@ -1,0 +1,167 @@
+"""The commands' arguments. Each imports its work only when it runs, to keep `--help` quick."""
+
+import codecs
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from longhold.cli.terminal import one_message_on_error, report, say
+
+if TYPE_CHECKING:
+    from longhold.files.spellings import Conventions
+
+app = typer.Typer(
+    help="Learn from data that arrives over time, without forgetting and without keeping it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+
+
+_DATA = (
+    "A CSV or Parquet file, - for standard input, or a folder with a subfolder of images per class."
+)
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.")]
+Data = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
+Target = Annotated[
+    str | None, Option(metavar="COL", help="The column to predict. It is remembered.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of CSV files.")]
+Decimal = Annotated[
+    DecimalMark | None, Option(help="The decimal mark, where a file leaves it in doubt.")
+]
+Dates = Annotated[
+    DateOrder | None, Option(help="Day or month first, where a file leaves it in doubt.")
+]
+
+
+@app.command()
+def demo(
+    plot: Annotated[Path, Option("--plot", "-o", help="Where to save the plot.")] = Path(
+        "longhold-demo.png"
+    ),
+) -> None:
+    """Show digits class by class to Longhold and to an ordinary network."""
+    say("Learning handwritten digits, one class at a time. A first run also compiles.")
+    from longhold.experiments.demo import learn_digit_by_digit, plot_steps
+
+    with one_message_on_error():
+        report("Accuracy on all the digits shown so far:")
+        report("digit  Longhold  ordinary network")
+        steps = []
+        for step in learn_digit_by_digit():
+            report(f"{step.digit:5}  {step.longhold:8.1%}  {step.network:16.1%}")
+            steps.append(step)
+        plot_steps(steps, plot)
+        say(f"Saved the plot as {plot}")
+
+
+@app.command()
+def learn(
+    model: ModelPath,
+    data: Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)],
+    target: Target = None,
+    drift: Annotated[bool, Option("--drift", help="Follow a right answer that changes.")] = False,
+    task: Annotated[Task | None, Option(help="By default, the target's values decide.")] = None,
+    class_weight: Annotated[
+        list[str] | None,
+        Option(metavar="balanced|LABEL=WEIGHT,...", help="How much each class matters."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to leave out.")
+    ] = None,
+    category: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column of codes that look like numbers.")
+    ] = None,
+    size: Annotated[
+        int | None, Option(help="The width of the code; about 4,096 by default.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    date_order: Dates = None,
+) -> None:
+    """Create MODEL, or score each DATA with it and then learn that too."""
+    from longhold.cli.learning import Request, learn_files
+
+    with one_message_on_error():
+        request = Request(
+            target, drift, task, size, class_weight or [], ignore or [], category or []
+        )
+        learn_files(model, data, request, _conventions(encoding, decimal, date_order))
+
+
+@app.command()
+def predict(
+    model: ModelPath,
+    data: Data,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write here.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to pass through, such as an ID.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    date_order: Dates = None,
+) -> None:
+    """Write CSV with a prediction and its confidence for each row of DATA."""
+    from longhold.cli.predicting import predict_file
+
+    with one_message_on_error():
+        predict_file(model, data, output, keep or [], _conventions(encoding, decimal, date_order))
+
+
+@app.command()
+def score(
+    model: ModelPath,
+    data: Data,
+    target: Target = None,
+    as_json: AsJson = False,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    date_order: Dates = None,
+) -> None:
+    """Show how well MODEL does on DATA, without learning it."""
+    from longhold.cli.scoring import score_file
+
+    with one_message_on_error():
+        score_file(model, data, target, as_json, _conventions(encoding, decimal, date_order))
+
+
+@app.command()
+def info(model: ModelPath, as_json: AsJson = False) -> None:
+    """Describe MODEL."""
+    from longhold.cli.describing import describe_model
+
+    with one_message_on_error():
+        describe_model(model, as_json)
+
+
+def _conventions(encoding: str, decimal: str | None, date_order: str | None) -> "Conventions":
+    from longhold.files.spellings import Conventions
+
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise ValueError(f"{encoding!r} is not a known encoding") from None
+    return Conventions(encoding, decimal and {"point": ".", "comma": ","}[decimal], date_order)

@@ -1,0 +1,64 @@
+"""`longhold score`."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from longhold.cli.sources import Needs, Source, open_source
+from longhold.cli.targets import TargetReader
+from longhold.cli.terminal import report, report_table
+from longhold.estimators import Classifier, Regressor, load
+from longhold.experiments.scores import ClassScore, QuantityScore
+from longhold.files.spellings import Conventions
+
+
+def score_file(
+    model_path: Path, data: Path, target: str | None, as_json: bool, conventions: Conventions
+) -> None:
+    estimator = load(model_path)
+    model = estimator.model_
+    needs = Needs(model.learner.layout, target or model.target_name, is_labelled=True)
+    with ExitStack() as cleanup:
+        source = open_source(data, needs, conventions, cleanup)
+        summary = score_source(estimator, source, TargetReader(estimator))
+
+    if as_json:
+        report(json.dumps(summary, default=str))
+        return
+    report(headline(summary))
+    if "per_class" in summary:
+        rows = [
+            (
+                entry["class"],
+                f"{entry['rows']:,}",
+                _figure(entry["recall"]),
+                _figure(entry["precision"]),
+            )
+            for entry in summary["per_class"]
+        ]
+        report_table(["class", "rows", "recall", "precision"], rows)
+
+
+def score_source(
+    estimator: Classifier | Regressor, source: Source, targets: TargetReader
+) -> dict[str, Any]:
+    score = ClassScore() if isinstance(estimator, Classifier) else QuantityScore()
+    with source.reading("Scoring") as parts:
+        for part in parts:
+            score.add(targets.read(part), estimator.predict(part.X))
+    return score.summary()
+
+
+def headline(summary: dict[str, Any]) -> str:
+    if "accuracy" in summary:
+        figures = f"accuracy {_figure(summary['accuracy'])}"
+    else:
+        figures = (
+            f"r2 {_figure(summary['r2'])}, mean absolute error {summary['mean_absolute_error']:.4g}"
+        )
+    return f"{figures} on {summary['rows']:,} rows"
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"

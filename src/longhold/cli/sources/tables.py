@@ -1,0 +1,117 @@
+"""A table file as a source: which of its columns play which part."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from longhold.cli.sources.base import Needs, Part, Source
+from longhold.cli.terminal import listing, say
+from longhold.errors import RowError
+from longhold.estimators.cells import Kind, kind_of
+from longhold.estimators.columns import Columns
+from longhold.files.spellings import Conventions, find_spellings
+from longhold.files.tables import open_table
+from longhold.text import find_column
+
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^index|^row|^unnamed: 0)$|[a-z](Id|ID)$")
+
+
+class TableSource(Source):
+    def __init__(self, name: str, path: Path, needs: Needs, conventions: Conventions) -> None:
+        columns = needs.layout if isinstance(needs.layout, Columns) else None
+        landmark = (
+            needs.target if needs.is_labelled else columns and columns.names and columns.names[0]
+        )
+        file = open_table(path, encoding=conventions.encoding, landmark=landmark or None)
+        first = next(file.batches(), None)
+        if first is None:
+            raise ValueError("there are no rows below the header")
+        self.name, self.expected_rows, self._file = name, file.expected_rows, file
+
+        if needs.is_labelled and needs.target is None:
+            raise ValueError(f"name the column to predict with --target: {listing(file.names)}")
+        has_target = needs.is_labelled or needs.target in file.names
+        self._target = find_column(needs.target or "", file.names) if has_target else None
+        self._kept = self._find(needs.keep)
+        self._categories = [] if columns else self._find(needs.categories)
+        self._features = self._choose_features(columns, first.table, self._find(needs.ignore))
+        self.feature_names = [file.names[j] for j in self._features]
+
+        kinds = dict(zip(self._features, columns.kinds, strict=True)) if columns else {}
+        verbatim = {*self._categories, *(j for j in kinds if kinds[j] is Kind.CATEGORY)}
+        wanted = [j for j in self._features if j not in verbatim]
+        if needs.is_labelled and self._target is not None:
+            wanted.append(self._target)
+        self._spellings = find_spellings(file, first.table, wanted, conventions)
+        for j in [] if columns else list(self._spellings):
+            if kind_of(self._column(first.table, j)) is Kind.CATEGORY:
+                del self._spellings[j]  # later files will leave it as it is, so this one must
+
+    def _find(self, names: Sequence[str]) -> list[int]:
+        """An option may list several columns with commas, unless that is itself a column's name."""
+        present = self._file.names
+        single = [one for name in names for one in ([name] if name in present else name.split(","))]
+        return [find_column(name, present) for name in single]
+
+    def _choose_features(
+        self, columns: Columns | None, head: pa.Table, ignored: list[int]
+    ) -> list[int]:
+        names = self._file.names
+        others = [j for j in range(len(names)) if j != self._target and j not in ignored]
+        if columns is not None and columns.names is not None:
+            features = [find_column(name, names) for name in columns.names]
+            if self._target in features:
+                raise ValueError(f"the target {names[self._target]!r} is one of the model's inputs")
+        else:
+            features = [
+                j
+                for j in others
+                if j in self._categories or not _is_identifier(names[j], head.column(j))
+            ]
+            if columns is not None:
+                features = [j for j in features if j not in self._kept]
+            if not features or (columns and len(features) != len(columns.kinds)):
+                needed = len(columns.kinds) if columns else "at least one"
+                raise ValueError(
+                    f"there are {len(features)} input columns, and the model needs {needed}"
+                )
+
+        used = {*features, *self._kept}
+        unused = [j for j in others if j not in used and head.column(j).null_count < len(head)]
+        if unused:
+            titles = [repr(names[j]) if names[j] else f"column {j + 1}" for j in unused]
+            say(f"{self.name}: leaving out {listing(titles)}")
+        return features
+
+    def _column(self, table: pa.Table, j: int) -> pa.Array:
+        cells = table.column(j).combine_chunks()
+        if j in self._spellings:
+            return self._spellings[j](cells)
+        return cells.dictionary_encode() if j in self._categories else cells
+
+    def _parts(self) -> Iterator[Part]:
+        for table, numbers in self._file.batches():
+            X = pa.table([self._column(table, j) for j in self._features], names=self.feature_names)
+            kept = {self._file.names[j]: table.column(j).combine_chunks() for j in self._kept}
+            labels = quantities = None
+            if self._target is not None:
+                labels = table.column(self._target).combine_chunks()
+                quantities = self._column(table, self._target)
+            yield Part(X, labels, quantities, kept, numbers)
+
+    def _locate(self, error: RowError) -> str:
+        column = error.column
+        if isinstance(column, int):
+            column = self.feature_names[column]
+        elif column is None and self._target is not None:
+            column = self._file.names[self._target]
+        return str(RowError(error.problem, self._places[error.row], column))
+
+
+def _is_identifier(name: str, cells: pa.ChunkedArray) -> bool:
+    """In a file sorted by class, a row number predicts the class perfectly, and nothing after."""
+    return name == "" or (
+        bool(_IDENTIFIER.search(name)) and len(cells.unique()) == len(cells) >= 10
+    )

@@ -1,0 +1,96 @@
+"""A file's target column: whether it is a class or a quantity, and its values for the model."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from longhold import text
+from longhold.cli.sources import Part
+from longhold.cli.terminal import say
+from longhold.errors import RowError
+from longhold.estimators import Classifier, Regressor
+from longhold.estimators.cells import Kind, kind_of
+from longhold.estimators.labels import MAX_CLASSES
+
+_MISSING_LABELS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+_FEW_VALUES = 20
+
+
+class TargetSurvey:
+    """Decides from the values whether a target is a quantity."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+        self._kinds: set[Kind] = set()
+
+    def add(self, part: Part) -> None:
+        assert part.quantities is not None
+        cells = part.quantities
+        if len(self._counts) <= MAX_CLASSES:
+            self._kinds.add(kind_of(cells))
+            for entry in cells.drop_null().value_counts().to_pylist():
+                self._counts[text.spell(entry["values"])] += entry["counts"]
+
+    def is_quantity(self) -> bool:
+        """Fractions are. So are integers that seldom repeat, or many of which some are rare."""
+        counts = {value: n for value, n in self._counts.items() if re.match(text.NUMBER, value)}
+        if Kind.CATEGORY in self._kinds or len(counts) <= 2:
+            return False
+        usual = np.mean(list(counts.values()))
+        if usual < 2 or not all(float(value).is_integer() for value in counts):
+            return True
+        return len(counts) > _FEW_VALUES and bool(usual < 5 or min(counts.values()) < usual / 10)
+
+
+class TargetReader:
+    """Reads labels as the model's own classes where they are spelled alike."""
+
+    def __init__(self, estimator: Classifier | Regressor) -> None:
+        self._is_quantity = isinstance(estimator, Regressor)
+        classes = estimator.model_.targets.classes if isinstance(estimator, Classifier) else ()
+        self._by_spelling = {text.spell(label): label for label in classes}
+        self._by_folding = {_fold(spelling): label for spelling, label in self._by_spelling.items()}
+
+    def read(self, part: Part) -> np.ndarray:
+        assert part.labels is not None and part.quantities is not None  # noqa: PT018
+        if self._is_quantity:
+            return part.quantities.to_numpy(zero_copy_only=False)
+
+        cells = part.labels
+        encoded = (
+            cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+        ).dictionary_encode("encode")
+        values, which = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        is_missing = np.array(
+            [value is None or str(value).strip() in _MISSING_LABELS for value in values]
+        )
+        if is_missing.any():
+            row = int(is_missing[which].argmax())
+            cell = values[which[row]]
+            raise RowError("the label is missing" + (f" ({cell!r})" if cell else ""), row)
+        labels = np.empty(len(values), object)
+        for index in np.argsort(-np.bincount(which), kind="stable"):  # the commonest spelling wins
+            labels[index] = self.label_for(values[index])
+        return labels[which]
+
+    def label_for(self, value: Any) -> Any:
+        spelling = text.spell(value)
+        if spelling not in self._by_spelling:
+            label = value
+            if isinstance(value, str):
+                number = text.whole_number(spelling)
+                label = number if number is not None else value.strip()
+            known = self._by_folding.setdefault(_fold(spelling), label)
+            if known != label:
+                say(f"Reading the label {label!r} as {known!r}.")
+            self._by_spelling[spelling] = known
+        return self._by_spelling[spelling]
+
+
+def _fold(spelling: str) -> str:
+    """Case is a slip in a word, but has meaning in a short code such as "a" or "Aa"."""
+    folded = text.fold(spelling)
+    return folded if len(folded) > 2 or folded in ("no", "ok") else spelling

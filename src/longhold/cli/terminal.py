@@ -1,0 +1,81 @@
+"""Messages, tables and progress. Users' text is never read as markup or as control codes."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SECONDS_THAT_ARE_LONG = 1.0
+
+
+def printable(value: object) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def report(line: str) -> None:
+    typer.echo(printable(line))
+
+
+def say(message: str) -> None:
+    typer.echo(printable(message), err=True)
+
+
+def listing(values: Sequence[object], most: int = 12) -> str:
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(str, values[:most])) + rest
+
+
+def report_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for position, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)
+
+
+class ProgressBar:
+    """Appears once the work has turned out to be long, and only on a terminal."""
+
+    def __init__(self, description: str, total: int | None) -> None:
+        self._progress = Progress(
+            "{task.description}",
+            *Progress.get_default_columns()[1:],
+            MofNCompleteColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._progress.add_task(description, total=total)
+        self._due = time.monotonic() + _SECONDS_THAT_ARE_LONG
+
+    def advance(self, n_rows: int) -> None:
+        self._progress.advance(self._task, n_rows)
+        if time.monotonic() >= self._due:
+            self._progress.start()
+
+    def close(self) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
+
+
+@contextmanager
+def one_message_on_error() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # the reader has left, and Typer ends quietly
+    except (ValueError, OSError, MemoryError) as error:
+        if isinstance(error, OSError) and error.filename:
+            say(f"error: {error.filename}: {error.strerror}")
+        else:
+            say(f"error: {str(error) or 'out of memory'}")
+        raise typer.Exit(1) from None

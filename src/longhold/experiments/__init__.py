@@ -1,0 +1,1 @@
+"""Scenarios, measures and plots."""

@@ -1,0 +1,84 @@
+"""Find a CSV file's separator and header from its first lines."""
+
+import csv
+import io
+from collections import Counter
+from typing import NamedTuple
+
+from longhold.text import fold
+
+SEPARATORS = "\t;|,"  # on a tie the first wins: a comma is the likeliest to be part of a value
+_RECORDS_TO_READ = 200
+
+
+class CsvLayout(NamedTuple):
+    separator: str
+    names: tuple[str, ...]
+    header_line: int  # from 1; the data starts on the next
+
+
+class _Record(NamedTuple):
+    cells: list[str]
+    last_line: int
+
+    @property
+    def n_filled(self) -> int:
+        return sum(cell != "" for cell in self.cells)
+
+
+def find_layout(head: str, landmark: str | None) -> CsvLayout:
+    """`landmark` is a column's name, if one is known. It tells the header from rows above it."""
+    candidates = {separator: _split(head, separator) for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda candidate: _fit(candidates[candidate], landmark))
+    records = candidates[separator]
+    if not records:
+        raise ValueError("the file is empty")
+
+    width = _usual_width(records)[0]
+    fullest = max(record.n_filled for record in records if len(record.cells) == width)
+    marked = [record for record in records if _holds(record, landmark)]
+    full = [
+        record for record in records if len(record.cells) == width and record.n_filled > fullest / 2
+    ]
+    header = next((record for record in marked if record in full), (marked or full)[0])
+    if (
+        not marked
+        and all(_is_number(cell) for cell in header.cells)
+        and "." in "".join(header.cells)
+    ):
+        raise ValueError("the first row holds numbers; it must name the columns")
+    return CsvLayout(separator, tuple(header.cells), header.last_line)
+
+
+def _split(head: str, separator: str) -> list[_Record]:
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+    records = []
+    try:
+        for cells in reader:
+            record = _Record([cell.strip() for cell in cells], reader.line_num)
+            if record.n_filled:
+                records.append(record)
+            if len(records) == _RECORDS_TO_READ:
+                break
+    except csv.Error:  # an enormous field, so not this separator
+        pass
+    return records
+
+
+def _usual_width(records: list[_Record]) -> tuple[int, int]:
+    """The commonest number of cells, the larger on a tie, and how many records have it."""
+    counts = Counter(len(record.cells) for record in records)
+    return max(counts.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _fit(records: list[_Record], landmark: str | None) -> tuple[bool, int, int]:
+    width, count = _usual_width(records)
+    return any(_holds(record, landmark) for record in records), count * (width > 1), width
+
+
+def _holds(record: _Record, landmark: str | None) -> bool:
+    return landmark is not None and fold(landmark) in map(fold, record.cells)
+
+
+def _is_number(cell: str) -> bool:
+    return cell.lstrip("+-").replace(".", "", 1).isdigit()

@@ -1,0 +1,98 @@
+"""Folders of images, with one subfolder per class."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from longhold.threads import for_each_slice, slices
+
+MAX_PIXELS = 120_000_000
+_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
+_SUFFIXES = {
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+}
+_LARGEST_SIDE = 128  # four times what the filters see
+_BATCH_IMAGES = 2_048
+_IMAGES_PER_TASK = 32
+
+
+class ImageFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.images: list[str] = []  # relative to the root
+        self.other_files: list[str] = []
+        for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
+            subfolders[:] = sorted(filter(_is_visible, subfolders))
+            prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+            for name in sorted(filter(_is_visible, names)):
+                is_image = name[name.rfind(".") :].lower() in _SUFFIXES
+                (self.images if is_image else self.other_files).append(prefix + name)
+        if not self.images:
+            raise ValueError(f"the folder holds no images ({', '.join(sorted(_SUFFIXES))})")
+
+    def batches(self) -> Iterator[tuple[list[str], list[np.ndarray]]]:
+        """Names and pixels."""
+        for batch in slices(len(self.images), _BATCH_IMAGES):
+            yield self.images[batch], self._read(self.images[batch])
+
+    def _read(self, names: list[str]) -> list[np.ndarray]:
+        images = [np.empty(0)] * len(names)
+
+        def read_part(part: slice) -> None:
+            images[part] = [self._read_one(name) for name in names[part]]
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # MAX_PIXELS rules
+            for_each_slice(read_part, len(names), _IMAGES_PER_TASK)
+        return images
+
+    def _read_one(self, name: str) -> np.ndarray:
+        try:
+            return read_image(f"{self.root}/{name}")
+        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+            raise ValueError(f"cannot read the image {name}: {error}") from None
+
+
+def read_image(path: str) -> np.ndarray:
+    """The image upright, as grey or RGB, and no larger than is useful."""
+    with Image.open(path, formats=_FORMATS) as file:
+        if file.width * file.height > MAX_PIXELS:
+            raise ValueError(f"it has more than the limit of {MAX_PIXELS:,} pixels")
+        file.draft(None, (_LARGEST_SIDE, _LARGEST_SIDE))
+        ImageOps.exif_transpose(file, in_place=True)
+        image = _grey_or_rgb(file)
+        if max(image.size) > _LARGEST_SIDE:
+            size = min(image.width, _LARGEST_SIDE), min(image.height, _LARGEST_SIDE)
+            image = image.resize(size, Image.Resampling.BOX)
+        return np.asarray(image)
+
+
+def _grey_or_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # converting to 8 bits would clip these
+        return image.convert("F")
+    if image.has_transparency_data:  # on grey, both black and white drawings stay visible
+        backdrop = Image.new("RGBA", image.size, "grey")
+        return Image.alpha_composite(backdrop, image.convert("RGBA")).convert("RGB")
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _raise(error: OSError) -> None:
+    raise error

@@ -1,0 +1,53 @@
+"""Numbers as spreadsheets write them: 1,234.5, 1.234,5, 1 234,5, (12), 12-, $12 and 12%."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longhold.text import NUMBER
+
+_SPACES = r" \x{a0}\x{202f}'\x{2019}"
+_MINUS = r"\-\x{2212}"
+_CURRENCY = r"[$€£¥₹]"
+
+
+def _pattern(mark: str) -> str:
+    grouping = "[" + _SPACES + {".": ",", ",": "."}[mark] + "]"
+    digits = rf"(([1-9]\d{{0,2}}({grouping}\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    before = rf"[(+{_MINUS}]?({_CURRENCY}[{_SPACES}]?[{_MINUS}]?)?"
+    after = rf"([{_SPACES}]?({_CURRENCY}|%))?[){_MINUS}]?"
+    return rf"^\s*{before}{digits}{after}\s*$"
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+
+
+def possible_marks(cells: pa.Array) -> str:
+    """The decimal marks under which most of `cells` are numbers: none, one or both."""
+    counts = {mark: pc.match_substring_regex(cells, _PATTERNS[mark]).true_count for mark in ".,"}
+    most = max(counts.values())
+    return "".join(mark for mark in counts if counts[mark] == most > len(cells) / 2)
+
+
+def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:
+    """Rewrite the cells that are numbers in the plain way, and leave the others as they are."""
+    if _are_plain(cells) and (mark == "." or not pc.match_substring(cells, ".").true_count):
+        return cells
+    plain = pc.replace_substring_regex(cells, rf"[^0-9eE+\-{mark}]|(\d)\D*-\s*$", r"\1")
+    plain = pc.replace_substring_regex(plain, "^[+-]+", "")
+    plain = pc.replace_substring(plain, mark, ".")
+    is_negative = pc.match_substring_regex(cells, rf"^\D*[({_MINUS}]|[{_MINUS}]\s*$")
+    sign = pc.if_else(is_negative, "-", "").cast(cells.type)
+    exponent = pc.if_else(pc.match_substring(cells, "%"), "e-2", "").cast(cells.type)
+    plain = pc.binary_join_element_wise(sign, plain, exponent, pa.scalar("", cells.type))
+    is_number = pc.and_(
+        pc.match_substring_regex(cells, _PATTERNS[mark]), pc.match_substring_regex(plain, NUMBER)
+    )
+    return pc.if_else(is_number, plain, cells)
+
+
+def _are_plain(cells: pa.Array) -> bool:
+    try:
+        cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return False
+    return True
