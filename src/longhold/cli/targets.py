@@ -35,14 +35,18 @@ class TargetSurvey:
                 self._counts[text.spell(entry["values"])] += entry["counts"]
 
     def is_quantity(self) -> bool:
-        """Fractions are. So are integers that seldom repeat, or many of which some are rare."""
-        counts = {value: n for value, n in self._counts.items() if re.match(text.NUMBER, value)}
-        if Kind.CATEGORY in self._kinds or len(counts) <= 2:
+        """Fractions are. So are integers that seldom repeat, or many that thin out at one end."""
+        numbers = sorted((float(v), n) for v, n in self._counts.items() if re.match(text.NUMBER, v))
+        if Kind.CATEGORY in self._kinds or len(numbers) <= 2:
             return False
-        usual = np.mean(list(counts.values()))
-        if usual < 2 or not all(float(value).is_integer() for value in counts):
+        values, counts = np.array(numbers).T
+        if counts.mean() < 2 or (values != np.floor(values)).any():
             return True
-        return len(counts) > _FEW_VALUES and bool(usual < 5 or min(counts.values()) < usual / 10)
+        if len(values) <= _FEW_VALUES:
+            return False
+        tenth = len(values) // 10
+        thinnest = min(counts[:tenth].mean(), counts[-tenth:].mean())
+        return bool(counts.mean() < 5 or thinnest < counts.mean() / 3)
 
 
 class TargetReader:
@@ -92,5 +96,5 @@ class TargetReader:
 
 def _fold(spelling: str) -> str:
     """Case is a slip in a word, but has meaning in a short code such as "a" or "Aa"."""
-    folded = text.fold(spelling)
+    folded = text.fold(spelling).removesuffix(".")
     return folded if len(folded) > 2 or folded in ("no", "ok") else spelling

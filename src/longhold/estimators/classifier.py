@@ -17,6 +17,8 @@ from longhold.estimators.weights import read_weights
 
 _TEMPERATURE = 0.85  # in standard deviations of the scores' noise
 _LEAST_VARIANCE = 1e-4
+_NOISE_FLOOR = 0.08
+_NEVER = -1e30
 _RARE_SHARE = 0.1  # of a typical class's rows
 
 
@@ -90,6 +92,8 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
 
         def probabilities(code: Code) -> np.ndarray:
             scores = self._weigh(model.targets, readout.predict(code), counts)
+            if self.drift:  # its noise leaves out much that is still uncertain
+                scores /= np.sqrt(1 + readout.leverage(code))[:, None]
             return softmax(scores / temperature, axis=1)
 
         return self._map_codes(X, probabilities)
@@ -115,14 +119,16 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
         return targets.array[self._weigh(targets, outputs, totals).argmax(axis=1)]
 
     def _weigh(self, labels: Labels, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Scores estimate probabilities, so multiply them by the weights, then restore their sum."""
+        """Scores estimate probabilities: apply the classes' weights, then restore the sum."""
         weights = self._class_weights(labels, counts) * (counts > 0)
-        if not self.drift:
-            weights *= _rare_class_boost(counts)
-        evidence = np.maximum(scores, 0) + 1e-9
-        mean_weight = (evidence * weights).sum(axis=1) / evidence.sum(axis=1)
-        scores = scores * weights / np.maximum(mean_weight, 1e-30)[:, None]
-        return np.where(weights > 0, scores, -1e30)
+        needs_boost = not self.drift and self.class_weight != "balanced"
+        weighed = scores * _rare_class_boost(counts) if needs_boost else scores
+        if self.class_weight is not None:
+            # Multiplying a score that is mere noise would hand most rows to a heavy class.
+            lightest = np.min(weights, axis=-1, keepdims=True, initial=np.inf, where=weights > 0)
+            weighed = weighed + (weights / lightest - 1) * np.maximum(weighed - _NOISE_FLOOR, 0)
+        weighed = np.where(weights > 0, weighed, _NEVER)
+        return weighed * (_mass(scores) / _mass(weighed))
 
     def _class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
         if self.class_weight is None:
@@ -140,6 +146,10 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
             if (position := labels.position.get(as_label(label))) is not None:
                 weights[..., position] = weight
         return weights
+
+
+def _mass(scores: np.ndarray) -> np.ndarray:
+    return np.maximum(scores, 0).sum(axis=1, keepdims=True) + 1e-3
 
 
 def _rare_class_boost(counts: np.ndarray) -> np.ndarray:

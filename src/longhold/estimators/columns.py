@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,9 +55,9 @@ class Columns:
     def are(self, *kinds: Kind) -> np.ndarray:
         return np.array([kind in kinds for kind in self.kinds])
 
-    @cached_property
+    @property
     def are_all_numbers(self) -> bool:
-        return bool(self.are(Kind.NUMBER, Kind.EMPTY).all())
+        return set(self.kinds) <= {Kind.NUMBER, Kind.EMPTY}
 
     def read(self, X: Any) -> np.ndarray:
         """Check all of `X`, and return it as numbers. A numeric array is not copied."""

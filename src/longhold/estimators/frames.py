@@ -62,11 +62,13 @@ def _as_matrix(X: Any) -> np.ndarray:
         for row, values in enumerate(X):
             if np.ndim(values) == 0 or len(values) != len(X[0]):
                 raise ValueError(f"row {row} has {np.size(values)} values, not {len(X[0])}")
-    array = X.astype(float).filled(np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+    array = (
+        np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
+    )
     if array.ndim != 2:
         raise ValueError(
-            f"expected a table as (rows, columns), but X has shape {array.shape}. Reshape your data "
-            "with X.reshape(1, -1) if it is one row, or X.reshape(-1, 1) if it is one column"
+            f"expected a table as (rows, columns), but X has shape {array.shape}. Reshape your "
+            "data with X.reshape(1, -1) if it is one row, or X.reshape(-1, 1) if it is one column"
         )
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")

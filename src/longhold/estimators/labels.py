@@ -7,7 +7,6 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,30 +20,19 @@ _FRACTIONS_THAT_ARE_A_QUANTITY = 20
 Label = bool | int | float | Decimal | str | bytes | dt.datetime | dt.date
 
 
-@dataclass(frozen=True)
+@dataclass
 class Labels:
     """The classes so far. They are kept sorted, so their order of arrival leaves no trace."""
 
     classes: tuple[Label, ...] = ()
 
+    def __post_init__(self) -> None:
+        self.position = {label: j for j, label in enumerate(self.classes)}
+        self.array = _as_array(self.classes)
+
     @property
     def n_outputs(self) -> int:
         return len(self.classes)
-
-    @cached_property
-    def position(self) -> dict[Label, int]:
-        return {label: j for j, label in enumerate(self.classes)}
-
-    @cached_property
-    def array(self) -> np.ndarray:
-        """The classes in their natural dtype if they share one, and otherwise as objects."""
-        types = {type(label) for label in self.classes}
-        if types == {dt.datetime} and not any(label.tzinfo for label in self.classes):  # type: ignore[union-attr]
-            return np.array(self.classes, "datetime64[us]")
-        natural = np.array(self.classes) if len(types) == 1 or types <= {int, float} else None
-        if natural is not None and natural.tolist() == list(self.classes):
-            return natural
-        return np.array(self.classes, object)
 
     def including(self, labels: Iterable[Label]) -> "Labels":
         new = {label for label in labels if label not in self.position}
@@ -119,6 +107,18 @@ def as_label(value: Any) -> Any:
     if hasattr(value, "to_pydatetime"):
         return value.to_pydatetime()
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _as_array(classes: tuple[Any, ...]) -> np.ndarray:
+    """The classes in their natural dtype if they share one, and otherwise as objects."""
+    types = {type(label) for label in classes}
+    if types == {dt.datetime} and not any(label.tzinfo for label in classes):
+        return np.array(classes, "datetime64[us]")
+    if len(types) == 1 or types <= {int, float}:
+        natural = np.array(classes)
+        if natural.tolist() == list(classes):
+            return natural
+    return np.array(classes, object)
 
 
 def _problem_with(label: Any) -> str:

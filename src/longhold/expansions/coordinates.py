@@ -1,9 +1,8 @@
 """Where a table's values fall on the axes that tiles cut, and the dense terms beside them.
 
-A number's coordinate is close to its rank, from 0 to 1, so cuts fall where the data is. Past the
-calibrated range there are no ranks, and the coordinate goes on at one of several *reaches*: it
-stays put at reach 0, and otherwise grows linearly for about that many ranges and logarithmically
-after. Whatever the later data's offset or scale, some reach resolves it.
+A number's coordinate is its rank, from 0 to 1, so cuts fall where the data is. Past the
+calibrated range there are no ranks, and the coordinate goes on in one of several ways, its
+*reach*. Each suits later data of another kind, and every block of tiles uses one.
 
 A category or a missing value lands far away at a place given by a hash, so each cut puts it on a
 side of its own choosing and no vocabulary is stored.
@@ -18,7 +17,14 @@ from longhold.compiling import kernel
 from longhold.expansions.scales import Scales
 from longhold.hashing import scramble
 
-REACHES = (0.0, 0.5, 4.0, 32.0)
+# How many ranges a coordinate stays linear for, and its gain on the logarithmic scale after that.
+REACHES = (
+    (0.0, 0.0),  # stays put, so a far value stays on its side
+    (24.0, 0.25),  # data at an offset, or spread over powers of ten
+    (500.0, 0.25),  # data at a large offset
+    (0.0, 2.0),  # data that varies by a good part of its distance
+    (0.0, 24.0),  # data that varies by a few percent of its distance
+)
 N_RAMPS = 4  # above and below the centre, then far above and far below the range
 CYCLES = np.array([24.0, 7.0, 365.2425])  # hour of day, day of week, day of year
 
@@ -89,23 +95,29 @@ def _place(
 
             if spread[column] == 0:
                 distance = _log_distance(value, centre[column])
-                near, far = min(max(distance, -1.0), 1.0), distance
-                for level, reach in enumerate(REACHES):
-                    coordinates[level, column, row] = near / 2 + reach * distance
+                near, far = _clip(distance, 1.0), distance
+                for level, (_, gain) in enumerate(REACHES):
+                    coordinates[level, column, row] = near / 3 + gain * distance
             else:
                 inside = min(max(value, column_knots[0]), column_knots[-1])
                 rank = _interpolate(inside, column_knots, column_ranks)
                 beyond = (value - inside) / spread[column] / _SPREADS_PER_RANGE
-                for level, reach in enumerate(REACHES):
-                    coordinates[level, column, row] = rank + _soften(beyond, reach)
+                for level, (extent, gain) in enumerate(REACHES):
+                    linear = _clip(beyond, extent)
+                    coordinates[level, column, row] = rank + linear + _soften(beyond - linear, gain)
                 near = _soften((value - centre[column]) / spread[column], 2.0)
-                far = _soften(beyond - min(max(beyond, -1.0), 1.0), 4.0) / 4
+                far = _soften(beyond - _clip(beyond, 1.0), 4.0) / 4
 
             # A column with a single term gets the sum of its ramps.
-            ramp = _to_grain(_RAMP_GAIN * min(max(near, -_RAMP_LIMIT), _RAMP_LIMIT))
-            tail = _to_grain(min(max(_TAIL_GAIN * far, -_TAIL_LIMIT), _TAIL_LIMIT))
+            ramp = _to_grain(_RAMP_GAIN * _clip(near, _RAMP_LIMIT))
+            tail = _to_grain(_clip(_TAIL_GAIN * far, _TAIL_LIMIT))
             terms[row, first + min(0 if ramp > 0 else 1, n_terms - 1)] += ramp
             terms[row, first + min(2 if tail > 0 else 3, n_terms - 1)] += tail
+
+
+@kernel
+def _clip(x: float, limit: float) -> float:
+    return min(max(x, -limit), limit)
 
 
 @kernel

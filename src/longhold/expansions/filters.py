@@ -56,7 +56,7 @@ class Filters:
     @property
     def width(self) -> int:
         n_channels, _, n_filters = self.bank.shape
-        return 2 * n_filters * len(self.windows) + 2 + n_channels
+        return 2 * n_filters * len(self.windows) + 3 + n_channels
 
     @property
     def ridge(self) -> float:
@@ -86,6 +86,7 @@ class Filters:
         bank = self.bank.sum(axis=0) if is_grey else self.bank.reshape(-1, n_filters)
         _respond(pixels, bank, self.windows, dense)
         exposure = np.rint(exposure * _GAIN * GRAIN + 1e-4) / GRAIN
+        dense[:, -3 - n_channels] = _GAIN  # an intercept, for images with nothing else in them
         dense[:, -2 - n_channels : -n_channels] = exposure[:, :2]
         dense[:, -n_channels:] = exposure[:, 2:]
 

@@ -19,7 +19,7 @@ CELLS_PER_BLOCK = 2**CUTS_PER_BLOCK
 MAX_COLUMNS = 4_096
 
 _SHARE_BY_COLUMN_COUNT = (0.04, 0.10, 0.03, 0.03, 0.80)  # of blocks that cut 1, 2, ... columns
-_SHARE_BY_REACH = (0.2, 0.3, 0.3, 0.2)
+_SHARE_BY_REACH = (0.15, 0.4, 0.2, 0.15, 0.1)
 _OBLIQUE_SHARE = 0.6
 _MAX_ZOOM = 8.0  # of a block with two columns, which can afford to be fine
 _ROWS_IN_CACHE = 256
@@ -187,5 +187,5 @@ def _deal(interest: np.ndarray, count: int, rng: np.random.Generator) -> np.ndar
     """At least `count` column numbers from shuffled packs, so that none is left out by chance."""
     interest = interest / interest.max()
     n_packs = count // np.count_nonzero(interest == 1) + 1
-    packs = rng.permuted(np.tile(np.arange(len(interest)), (n_packs, 1)), axis=1).ravel()
+    packs = rng.permuted(np.tile(np.arange(len(interest)), (int(n_packs), 1)), axis=1).ravel()
     return packs[rng.random(len(packs)) < interest[packs]]

@@ -1,0 +1,40 @@
+"""Public data, from a local folder or from the libraries that ship it."""
+
+import gzip
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from river import datasets as river_datasets
+from sklearn import datasets as sklearn_datasets
+
+Data = tuple[np.ndarray, np.ndarray]
+
+MAX_ROWS = 50_000
+_IN_RIVER = {
+    "bananas": river_datasets.Bananas,
+    "phishing": river_datasets.Phishing,
+    "segment": river_datasets.ImageSegments,
+    "shuttle": river_datasets.Shuttle,
+}
+_IN_SKLEARN = ("iris", "wine", "breast_cancer", "digits", "diabetes")
+
+
+def table(name: str, folder: Path = Path()) -> Data:
+    """Rows in their given order."""
+    if name in _IN_SKLEARN:
+        return getattr(sklearn_datasets, f"load_{name}")(return_X_y=True)
+    if name in _IN_RIVER:
+        rows, labels = zip(*islice(_IN_RIVER[name](), MAX_ROWS), strict=True)
+        return pd.DataFrame(rows).to_numpy(float), np.unique(labels, return_inverse=True)[1]
+    frame = pd.read_csv(folder / f"{name}.csv", nrows=MAX_ROWS)
+    return frame.iloc[:, :-1].to_numpy(float), frame.iloc[:, -1].to_numpy(int)
+
+
+def mnist(folder: Path, part: str) -> Data:
+    def read(name: str, header: int) -> np.ndarray:
+        content = gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes())
+        return np.frombuffer(content, np.uint8, offset=header)
+
+    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8).astype(int)

@@ -1,0 +1,81 @@
+"""Images, two classes at a time."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from sklearn.linear_model import SGDClassifier
+from sklearn.neural_network import MLPClassifier
+
+from benchmarks import datasets
+from benchmarks.measuring import heading, longhold, row, timed
+from longhold import Classifier
+from longhold.threads import slices
+
+
+class DenseRidge:
+    """Ridge regression on 4,096 random ReLU features, with a float32 Gram matrix."""
+
+    def __init__(self) -> None:
+        self.projection = np.random.default_rng(0).standard_normal((784, 4096), np.float32) / 28
+        self.gram, self.cross = np.zeros((4096, 4096), np.float32), np.zeros((4096, 10), np.float32)
+        self.coefficients: np.ndarray | None = None
+
+    def partial_fit(self, X: np.ndarray, y: np.ndarray, classes: np.ndarray) -> None:
+        for part in slices(len(X), 8192):
+            features = np.maximum(X[part] @ self.projection, 0)
+            self.gram += features.T @ features
+            self.cross += features.T @ (y[part, None] == classes).astype(np.float32)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        if self.coefficients is None:
+            factor = cho_factor(self.gram + 10 * np.eye(4096, dtype=np.float32), check_finite=False)
+            self.coefficients = cho_solve(factor, self.cross, check_finite=False)
+        return (np.maximum(X @ self.projection, 0) @ self.coefficients).argmax(axis=1)
+
+
+def mnist(folder: Path) -> None:
+    images, labels = datasets.mnist(folder, "train")
+    test_images, test_labels = datasets.mnist(folder, "t10k")
+    flat, test_flat = (each.reshape(-1, 784) / np.float32(255) for each in (images, test_images))
+    Classifier().fit(images[:500], labels[:500]).predict(images[:1])  # compiles
+
+    def train(make: Any, tasks: list[datasets.Data]) -> Any:
+        model = make()
+        for X, y in tasks:
+            model.partial_fit(X, y, classes=np.arange(10))
+        model.predict(tasks[0][0][:1])  # solving is part of training
+        return model
+
+    heading("Method", "Accuracy", "Training, s", "Predicting 10,000, s")
+    for name, make, X, test_X in [
+        ("Longhold", Classifier, images, test_images),
+        ("Longhold, given flat rows", Classifier, flat, test_flat),
+        ("Dense ridge", DenseRidge, flat, test_flat),
+        ("`SGDClassifier`", lambda: SGDClassifier(random_state=0), flat, test_flat),
+        ("`MLPClassifier`", lambda: MLPClassifier(random_state=0), flat, test_flat),
+    ]:
+        tasks = [(X[labels // 2 == task], labels[labels // 2 == task]) for task in range(5)]
+        model, training = min((timed(train, make, tasks) for _ in range(3)), key=lambda run: run[1])
+        predicted, predicting = timed(model.predict, test_X)
+        row(
+            name, f"{np.mean(predicted == test_labels):.2%}", f"{training:.1f}", f"{predicting:.2f}"
+        )
+
+
+def cifar(folder: Path) -> None:
+    classes = sorted(path for path in (folder / "train").resolve().iterdir() if path.is_dir())
+    with tempfile.TemporaryDirectory() as name:
+        model, seconds = Path(name) / "model", 0.0
+        for pair in slices(len(classes), 2):
+            day = Path(name) / f"day{pair.start // 2}"
+            day.mkdir()
+            for path in classes[pair]:
+                (day / path.name).symlink_to(path)
+            seconds += longhold("learn", model, day).seconds
+        score = json.loads(longhold("score", model, folder / "test", "--json").output)
+    heading("Accuracy", "Test images", "All `longhold learn` commands, s")
+    row(f"{score['accuracy']:.1%}", score["rows"], f"{seconds:.0f}")

@@ -1,0 +1,44 @@
+"""Drifting streams: predict each row, then learn it."""
+
+from pathlib import Path
+
+import numpy as np
+from river.forest import ARFClassifier
+
+from benchmarks import datasets
+from benchmarks.measuring import figures, heading, row, timed
+from longhold import Classifier
+
+STREAMS = (
+    *("elec", "weather", "outdoor", "keystroke", "chess", "interrbf", "squares", "sea"),
+    *("segment", "shuttle", "phishing"),
+)
+
+
+def adaptive_forest(rows: list[dict[int, float]], labels: list[int]) -> list[int | None]:
+    forest, predictions = ARFClassifier(seed=0), []
+    for features, label in zip(rows, labels, strict=True):
+        predictions.append(forest.predict_one(features))
+        forest.learn_one(features, label)
+    return predictions
+
+
+def streams(folder: Path) -> None:
+    Classifier(drift=True).prequential(np.eye(9), range(9))  # compiles
+    heading("Stream", "Longhold", "Adaptive forest", "Last label", "Speed against the forest")
+    accuracies, costs = [], []
+    for name in STREAMS:
+        X, y = datasets.table(name, folder)
+        ours, our_time = timed(Classifier(drift=True).prequential, X, y)
+        theirs, their_time = timed(
+            adaptive_forest, [dict(enumerate(x)) for x in X.tolist()], y.tolist()
+        )
+        # The first row has no prediction, and counts as wrong for all.
+        accuracies.append(
+            [100 * np.sum(guess == y[1:]) / len(y) for guess in (ours[1:], theirs[1:], y[:-1])]
+        )
+        costs.append([len(y), our_time, their_time])
+        row(name, *figures(accuracies[-1], ".1f"), f"{their_time / our_time:.1f}x")
+    n_rows, our_time, their_time = np.sum(costs, axis=0)
+    row("**All**", *figures(np.mean(accuracies, axis=0), ".1f"), f"{their_time / our_time:.1f}x")
+    print(f"\nRows a second: {n_rows / our_time:,.0f} against {n_rows / their_time:,.0f}")
