@@ -10,7 +10,7 @@ BENCHMARKS = {
     "cifar": lambda options: images.cifar(options.cifar),
     "streams": lambda options: streams.streams(options.data / "streams"),
     "tables": lambda options: tables.sorted_by_class(options.data / "streams"),
-    "rare": lambda options: tables.rare_class(options.data / "streams"),
+    "rare": lambda options: tables.rare_class(options.data),
     "first-rows": lambda options: tables.odd_first_rows(options.data / "streams"),
     "regression": lambda options: tables.regression(),
     "one-row": lambda options: scale.one_row(),

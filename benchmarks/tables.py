@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import make_friedman1, make_friedman2
+from sklearn.datasets import make_classification, make_friedman1, make_friedman2
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
@@ -52,8 +53,17 @@ def sorted_by_class(folder: Path) -> None:
 def rare_class(folder: Path) -> None:
     """16,000 rows, then 20 of a new class, then five rows whose labels are typing mistakes."""
     heading("Table", "New class's recall", "Forest's", "Others' accuracy", "After the mistakes")
-    for name in "chess", "interrbf", "squares":
-        X, y = datasets.table(name, folder)
+    images, digits = datasets.mnist(folder / "mnist", "train")
+    for name, (X, y) in {
+        "chess": datasets.table("chess", folder / "streams"),
+        "MNIST, 50 principal components": (
+            PCA(50, random_state=0).fit_transform(images.reshape(-1, 784)),
+            digits,
+        ),
+        "`make_classification`": make_classification(
+            30_000, 12, n_informative=8, n_classes=6, random_state=1
+        ),
+    }.items():
         runs = []
         for new_class in np.unique(y)[:4]:
             order = np.random.default_rng(0).permutation(len(y))

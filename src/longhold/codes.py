@@ -53,13 +53,13 @@ class Code:
     def __matmul__(self, matrix: np.ndarray) -> np.ndarray:
         """`self.to_array() @ matrix`, reading only the rows of `matrix` that count."""
         product = np.zeros((len(self), matrix.shape[1]), matrix.dtype)
-        if self.n_cells == 0:
+        if self.n_cells == 0 and (len(self) > 2 or 2 * np.count_nonzero(self.dense) > self.width):
             return np.matmul(self.dense, matrix, out=product)
         matrix = np.ascontiguousarray(matrix)
         for_each_slice(
             lambda rows: _add_product(self.cells[rows], self.dense[rows], matrix, product[rows]),
             len(self),
-            step=max(8, _PRODUCTS_PER_TASK // (self.cells.shape[1] * (matrix.shape[1] + 8))),
+            step=max(8, _PRODUCTS_PER_TASK // ((self.cells.shape[1] + 1) * (matrix.shape[1] + 8))),
         )
         return product
 

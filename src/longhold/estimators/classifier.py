@@ -19,7 +19,6 @@ _TEMPERATURE = 0.85  # in standard deviations of the scores' noise
 _LEAST_VARIANCE = 1e-4
 _NOISE_FLOOR = 0.08
 _NEVER = -1e30
-_RARE_SHARE = 0.1  # of a typical class's rows
 
 
 class Classifier(ClassifierMixin, Estimator[Labels]):
@@ -155,10 +154,10 @@ def _mass(scores: np.ndarray) -> np.ndarray:
 def _rare_class_boost(counts: np.ndarray) -> np.ndarray:
     """Least squares shrinks a class with few rows until it is never predicted; this undoes that.
 
-    The boost is bounded, or a few mistyped labels would win everywhere. It fades for a class that
-    is small only because all of them are.
+    The boost peaks at about 15 rows: fewer may be typing mistakes, and many need no help. It
+    fades for a class that is not small beside both a typical class and the whole.
     """
     total = np.maximum(counts.sum(axis=-1, keepdims=True), 1e-30)
     typical = np.maximum((counts * counts).sum(axis=-1, keepdims=True) / total, 1e-30)
-    rarity = 1 / (1 + (counts / (_RARE_SHARE * typical)) ** 2)
-    return 1 + rarity * 200 / (counts + 50)
+    rarity = 1 / (1 + (counts / np.minimum(0.1 * typical, 0.015 * total)) ** 2)
+    return 1 + 11 * rarity * counts / (counts + 5) / (1 + (counts / 35) ** 2)

@@ -20,7 +20,8 @@ from longhold.hashing import scramble
 # How many ranges a coordinate stays linear for, and its gain on the logarithmic scale after that.
 REACHES = (
     (0.0, 0.0),  # stays put, so a far value stays on its side
-    (24.0, 0.25),  # data at an offset, or spread over powers of ten
+    (0.0, 0.5),  # data that is wider than the first rows, even by powers of ten
+    (24.0, 0.25),  # data at an offset
     (500.0, 0.25),  # data at a large offset
     (0.0, 2.0),  # data that varies by a good part of its distance
     (0.0, 24.0),  # data that varies by a few percent of its distance

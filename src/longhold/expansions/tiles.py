@@ -19,7 +19,7 @@ CELLS_PER_BLOCK = 2**CUTS_PER_BLOCK
 MAX_COLUMNS = 4_096
 
 _SHARE_BY_COLUMN_COUNT = (0.04, 0.10, 0.03, 0.03, 0.80)  # of blocks that cut 1, 2, ... columns
-_SHARE_BY_REACH = (0.15, 0.4, 0.2, 0.15, 0.1)
+_SHARE_BY_REACH = (0.12, 0.33, 0.2, 0.12, 0.15, 0.08)
 _OBLIQUE_SHARE = 0.6
 _MAX_ZOOM = 8.0  # of a block with two columns, which can afford to be fine
 _ROWS_IN_CACHE = 256

@@ -5,38 +5,37 @@ from scipy.linalg import lapack
 
 from longhold.codes import Code
 from longhold.compiling import kernel
-from longhold.threads import for_each_slice
+from longhold.threads import for_each_slice, slices
 
 MAX_GAINS = 384
-_STRIPE = 256
+_FOLD_STRIPE = 256
+_MIRROR_STRIPE = 64
 _ROWS_PER_SWEEP = 2_048
 
 
 class Covariance:
-    """`inverse(gram + ridge I)`, held as `base - gains @ gains.T`.
+    """`inverse(gram + ridge I)`, held as `base - gains.T @ gains`.
 
-    Each new row adds a column to `gains`. Only when they are full is the large matrix touched,
+    Each new row adds a row to `gains`. Only when they are full is the large matrix touched,
     by one product at the speed of BLAS. Until it is first needed, `base` is `I / ridge`.
     """
 
     def __init__(self, width: int, ridge: float, base: np.ndarray | None = None) -> None:
         self._ridge, self._base = ridge, base
-        self._gains = np.zeros((width, MAX_GAINS))
+        self._gains = np.empty((MAX_GAINS, width))
         self._n_gains = 0
 
     @classmethod
     def from_factor(cls, factor: np.ndarray, ridge: float) -> "Covariance":
         """Invert a lower Cholesky factor in Fortran order, in place."""
         base = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
-        for_each_slice(lambda rows: _mirror(base, rows.start, rows.stop), len(base), _STRIPE)
-        return cls(len(base), ridge, base)
+        return cls(len(base), ridge, _symmetrised(base))
 
     def times(self, code: Code) -> np.ndarray:
         """`code @ covariance`."""
-        product = code.to_array() / self._ridge if self._base is None else code @ self._base
-        if used := self._n_gains:
-            product -= (code @ self._gains)[:, :used] @ self._gains[:, :used].T
-        return product
+        rows, gains = code.to_array(), self._gains[: self._n_gains]
+        product = rows / self._ridge if self._base is None else code @ self._base
+        return product - rows @ gains.T @ gains
 
     def along(self, code: Code) -> np.ndarray:
         """`c @ covariance @ c` for each row `c`."""
@@ -52,27 +51,29 @@ class Covariance:
                 _add_cell_terms(base, by_block, dense[rows], variances[rows])
 
             for_each_slice(add_cells, len(code), _ROWS_PER_SWEEP)
-        if self._n_gains:
-            variances -= np.square((code @ self._gains)[:, : self._n_gains]).sum(axis=1)
+        gains = self._gains[: self._n_gains].T
+        corrections = code.to_array() @ gains if len(code) < MAX_GAINS else code @ gains
+        variances -= np.square(corrections).sum(axis=1)
         return np.maximum(variances, 0)
 
     def shrink(self, gains: np.ndarray) -> None:
         """Subtract `gains.T @ gains`, for at most `MAX_GAINS` rows."""
         if self._n_gains + len(gains) > MAX_GAINS:
             self._fold()
-        self._gains[:, self._n_gains : self._n_gains + len(gains)] = gains.T
+        self._gains[self._n_gains : self._n_gains + len(gains)] = gains
         self._n_gains += len(gains)
 
     def _fold(self) -> None:
-        gains = self._gains[:, : self._n_gains]
-        base = np.diag(np.full(len(gains), 1 / self._ridge)) if self._base is None else self._base
+        gains, width = self._gains[: self._n_gains], self._gains.shape[1]
+        base = np.diag(np.full(width, 1 / self._ridge)) if self._base is None else self._base
+        for rows in slices(width, _FOLD_STRIPE):
+            base[rows, rows.start :] -= gains[:, rows].T @ gains[:, rows.start :]
+        self._base, self._n_gains = _symmetrised(base), 0
 
-        def fold_stripe(rows: slice) -> None:
-            base[rows, rows.start :] -= gains[rows] @ gains[rows.start :].T
-            _mirror(base, rows.start, rows.stop)
 
-        for_each_slice(fold_stripe, len(base), _STRIPE)
-        self._base, self._n_gains = base, 0
+def _symmetrised(upper: np.ndarray) -> np.ndarray:
+    for_each_slice(lambda rows: _mirror(upper, rows.start, rows.stop), len(upper), _MIRROR_STRIPE)
+    return upper
 
 
 @kernel

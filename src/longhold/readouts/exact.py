@@ -163,11 +163,14 @@ def _condition(coefficients: np.ndarray, covariance: Covariance, rows: _Rows) ->
     prior = code @ spread.T
     root = np.sqrt(weights)
     innovation = np.eye(len(code)) + root[:, None] * prior * root
-    whiten = np.linalg.inv(np.linalg.cholesky(innovation)) * root
+    is_single = len(code) == 1  # the common case, in which LAPACK would be all overhead
+    whiten = root * (
+        innovation**-0.5 if is_single else np.linalg.inv(np.linalg.cholesky(innovation))
+    )
     surprises, gains = whiten @ (targets - outputs), whiten @ spread
-    coefficients += gains.T @ surprises
+    coefficients += np.dot(gains.T, surprises)
     covariance.shrink(gains)
-    return outputs + np.tril(prior @ whiten.T, -1) @ surprises
+    return outputs if is_single else outputs + np.tril(prior @ whiten.T, -1) @ surprises
 
 
 def _concatenate(batches: list[_Rows]) -> _Rows:
