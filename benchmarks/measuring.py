@@ -1,6 +1,5 @@
 """Timing, running the command line, and printing Markdown tables."""
 
-import os
 import subprocess
 import sys
 import time
@@ -26,16 +25,21 @@ class Run(NamedTuple):
     peak_megabytes: float
 
 
+# A child's peak memory starts from its parent's, so the parent must be a small process.
+_REPORT_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def longhold(*arguments: object) -> Run:
-    """Run the command in a fresh process (Linux)."""
-    command, start = [sys.executable, "-m", "longhold", *map(str, arguments)], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed")
-    return Run(output, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+    """Run the command in a fresh process. Linux gives the memory in KiB."""
+    command = [sys.executable, "-m", "longhold", *map(str, arguments)]
+    command = [sys.executable, "-c", _REPORT_PEAK, *command]
+    output, seconds = timed(lambda: subprocess.check_output(command, text=True))
+    *lines, peak = output.splitlines()
+    return Run("\n".join(lines), seconds, int(peak) * 1024 / 1e6)
 
 
 def heading(*names: str) -> None:

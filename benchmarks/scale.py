@@ -60,7 +60,7 @@ def interfaces() -> None:
         for name, table in ("array", X), ("pandas", as_frame(X)):
             makers = Classifier, partial(RandomForestClassifier, n_jobs=-1)
             ours, theirs = (fastest(partial(fit_and_predict, make, table, y), 2) for make in makers)
-            row(f"{n_rows:,} rows, {name}", f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+            row(f"{n_rows:,} rows, {name}", f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}x")
 
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder) / "data.csv", Path(folder) / "model"

@@ -45,7 +45,7 @@ def test_a_bad_table(customers, drift, method, n_learned, message):
 @pytest.mark.parametrize(
     ("X", "y", "weights", "message"),
     [
-        (np.ones((2, 3)), [1, 2], None, "3 columns, but the model expects 2"),
+        (np.ones((2, 3)), [1, 2], None, "3 features, but Longhold is expecting 2"),
         (np.ones(2), [1, 2], None, "Reshape your data"),
         (np.ones((2, 4, 4)), [1, 2], None, r"expected a table.*\(2, 4, 4\)"),
         ([[1, 2], [3]], [1, 2], None, "row 1 has 1 values"),

@@ -105,11 +105,16 @@ def test_an_images_code_is_the_same_in_any_usual_range(rng):
     assert_array_equal(filters.encode(images.astype(np.uint16) * 257).dense, expected)
 
 
-def test_projection_keeps_the_largest_responses_by_their_margin(rng):
+@pytest.mark.parametrize("size", [512, 2048])
+def test_projection_is_linear_terms_then_the_largest_responses_by_their_margin(rng, size):
     rows = rng.normal(5, 3, (600, 300))
-    projection = Projection.calibrated(rows, np.ones(600), size=512, rng=rng)
+    projection = Projection.calibrated(rows, np.ones(600), size=size, rng=rng)
     standard = 2 * np.arcsinh((rows - projection.centre) / projection.spread / 2)
-    responses = standard @ projection.signs - 0.7 * np.linalg.norm(standard, axis=1)[:, None]
+    responses = standard @ projection.directions / np.sqrt(300)
+    margins = responses - 0.7 * np.sqrt(np.mean(standard**2, axis=1, keepdims=True))
+    n_linear, linear = (300, standard) if size == 2048 else (128, responses[:, :128])
+
     dense = projection.encode(rows).dense
-    assert_allclose(dense, 2 * np.maximum(responses, 0) / np.sqrt(300), atol=0.12)
-    assert 0.2 < np.mean(dense > 0) < 0.3
+    assert_allclose(dense[:, :n_linear], np.sqrt(size / 2 / n_linear) * linear, atol=0.12)
+    assert_allclose(dense[:, n_linear:], 2 * np.maximum(margins[:, n_linear:], 0), atol=0.12)
+    assert 0.2 < np.mean(dense[:, n_linear:] > 0) < 0.3

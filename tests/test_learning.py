@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from longhold import Classifier, Regressor
 from longhold.expansions import Filters, Projection, Tiles
@@ -170,6 +171,11 @@ def test_fit_starts_afresh_and_blank_keeps_only_the_calibration(rng):
     assert len(model.blank().classes_) == 0
     other_seed = Classifier(size=256, random_state=1).fit(X, y)
     assert not np.allclose(other_seed.predict_proba(X), model.predict_proba(X))
+
+
+@parametrize_with_checks([Classifier(size=512), Regressor(size=512)])
+def test_scikit_learns_conventions(estimator, check):
+    check(estimator)
 
 
 def test_it_works_inside_scikit_learn():

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 # Lower case, without padding. "none" and "-" can be real categories, but are no numbers.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"})
 MISSING_NUMBER = MISSING | {"none", "?", "-", "--", ".", "\\n"}
@@ -33,6 +36,22 @@ def spell(value: object) -> str:
 def fold(text: str) -> str:
     """Text without the differences that people seldom mean: case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
+def without_missing(cells: pa.Array) -> pa.Array:
+    """Trim text that should be numbers or dates, and make every spelling of a gap null."""
+    cells = pc.utf8_trim_whitespace(cells)
+    is_missing = pc.is_in(pc.ascii_lower(cells), pa.array(list(MISSING_NUMBER)))
+    return pc.if_else(is_missing, None, cells)
+
+
+def parse_floats(cells: pa.Array) -> pa.Array | None:
+    """The cells as numbers, or None if any is neither a plain number nor a gap."""
+    try:
+        return cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        trimmed = without_missing(cells)
+        return None if trimmed.equals(cells) else parse_floats(trimmed)
 
 
 def find_column(name: str, names: tuple[str, ...]) -> int:

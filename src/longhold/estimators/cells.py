@@ -31,7 +31,7 @@ def kind_of(column: pa.Array) -> Kind:
     if pa.types.is_dictionary(column.type):
         return Kind.CATEGORY if column.null_count < len(column) else Kind.EMPTY
     if _is_text(column):
-        return _kind_of_text(_without_missing(column).drop_null())
+        return _kind_of_text(text.without_missing(column).drop_null())
     if pc.all(column.is_null(nan_is_null=True)).as_py():
         return Kind.EMPTY
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
@@ -75,11 +75,9 @@ def _kind_of_text(cells: pa.Array) -> Kind:
 
 def _to_numbers(column: pa.Array) -> np.ndarray:
     if _is_text(column):
-        try:
-            column = column.cast(pa.float64())
-        except pa.ArrowInvalid:
-            column = _without_missing(column)
-            _require(column, text.NUMBER, "a number")
+        cells, column = column, text.parse_floats(column)
+        if column is None:
+            _require(text.without_missing(cells), text.NUMBER, "a number")
     elif pa.types.is_duration(column.type) or pa.types.is_time(column.type):
         ticks = column.view(pa.int64() if column.type.bit_width == 64 else pa.int32())
         return _to_numbers(ticks) / _TICKS_PER_SECOND[column.type.unit]
@@ -91,7 +89,7 @@ def _to_numbers(column: pa.Array) -> np.ndarray:
 
 def _to_seconds(column: pa.Array) -> np.ndarray:
     if not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
-        cells = _without_missing(column.cast(pa.string()))
+        cells = text.without_missing(column.cast(pa.string()))
         _require(cells, text.ISO_DATE, "a date such as 2026-01-31")
         cells = pc.replace_substring_regex(cells, r"(\.\d{6})\d+", r"\1")
         has_zone = pc.match_substring_regex(cells, _ZONE)
@@ -137,12 +135,6 @@ def _map_distinct(column: pa.Array, convert: Callable[[object], float]) -> np.nd
 
 def _is_text(column: pa.Array) -> bool:
     return column.type in (pa.string(), pa.large_string())
-
-
-def _without_missing(cells: pa.Array) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(cells)
-    is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(text.MISSING_NUMBER)))
-    return pc.if_else(is_missing, None, cells)
 
 
 def _share(cells: pa.Array, pattern: str) -> float:

@@ -87,7 +87,8 @@ class Columns:
             ]
         if frame.shape[1] != len(self.kinds):
             raise ValueError(
-                f"X has {frame.shape[1]} columns, but the model expects {len(self.kinds)}"
+                f"X has {frame.shape[1]} features, "
+                f"but Longhold is expecting {len(self.kinds)} features as input"
             )
         return range(len(self.kinds))
 

@@ -17,11 +17,17 @@ _ROWS_PER_TASK = 256
 
 @dataclass(frozen=True)
 class Projection:
-    """Random sums of the columns, of which the largest are kept, by their margin."""
+    """Random sums of the columns, of which the largest are kept, by their margin.
+
+    The first `n_linear` terms are not thresholded, since much of what embeddings hold is linear.
+    They are the columns themselves if those fit in a quarter of the code.
+    """
 
     centre: np.ndarray  # (columns,)
     spread: np.ndarray  # (columns,)
-    signs: np.ndarray  # (columns, width) float32, each 1 or -1
+    directions: np.ndarray  # (columns, width) float32, each 1, 0 or -1
+    gains: np.ndarray  # (width,) float32
+    n_linear: int
 
     n_cells = 0
 
@@ -36,16 +42,25 @@ class Projection:
         )
         bulk = np.clip(sample, scales.knots[:, 0], scales.knots[:, -1])
         centre = np.average(np.where(np.isnan(bulk), scales.centre, bulk), axis=0, weights=weights)
-        signs = 2 * rng.integers(2, size=(sample.shape[1], size), dtype=np.int8) - 1
-        return cls(centre, spread, signs.astype(np.float32))
+
+        n_columns = sample.shape[1]
+        n_linear = min(n_columns, size // 4)
+        directions = 2 * rng.integers(2, size=(n_columns, size), dtype=np.int8) - 1
+        if n_linear == n_columns:
+            directions[:, :n_linear] = np.eye(n_linear)
+        gains = np.where(np.arange(size) < n_linear, np.sqrt(size / 2 / n_linear), _GAIN)
+        gains /= _LEVELS_PER_SPREAD * np.sqrt(np.count_nonzero(directions, axis=0))
+        return cls(
+            centre, spread, directions.astype(np.float32), gains.astype(np.float32), n_linear
+        )
 
     @property
     def width(self) -> int:
-        return self.signs.shape[1]
+        return len(self.gains)
 
     @property
     def ridge(self) -> float:
-        return self.width / 16
+        return self.width / 4
 
     def encode(self, rows: np.ndarray) -> Code:
         dense = np.empty((len(rows), self.width), np.float32)
@@ -53,12 +68,13 @@ class Projection:
         def encode_part(part: slice) -> None:
             levels = self._to_levels(rows[part])
             deviation = np.sqrt(np.square(levels, dtype=np.float64).sum(axis=1, keepdims=True))
-            margins = np.matmul(levels, self.signs, out=dense[part])
+            terms = np.matmul(levels, self.directions, out=dense[part])
+            margins = terms[:, self.n_linear :]
             margins -= (_THRESHOLD * deviation).astype(np.float32)
             np.maximum(margins, 0, out=margins)
-            margins *= np.float32(_GAIN * GRAIN / _LEVELS_PER_SPREAD / np.sqrt(len(self.signs)))
-            np.rint(margins, out=margins)
-            margins /= GRAIN
+            terms *= self.gains * GRAIN
+            np.rint(terms, out=terms)
+            terms /= GRAIN
 
         for_each_slice(encode_part, len(rows), step=_ROWS_PER_TASK)
         return Code.of_dense(dense)

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longhold.text import NUMBER
+from longhold.text import NUMBER, parse_floats
 
 _SPACES = r" \x{a0}\x{202f}'\x{2019}"
 _MINUS = r"\-\x{2212}"
@@ -30,7 +30,9 @@ def possible_marks(cells: pa.Array) -> str:
 
 def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:
     """Rewrite the cells that are numbers in the plain way, and leave the others as they are."""
-    if _are_plain(cells) and (mark == "." or not pc.match_substring(cells, ".").true_count):
+    if mark == "," and pc.all(pc.match_substring_regex(cells, r"^-?\d*,?\d+$")).as_py():
+        return pc.replace_substring(cells, ",", ".")
+    if mark == "." and parse_floats(cells) is not None:
         return cells
     plain = pc.replace_substring_regex(cells, rf"[^0-9eE+\-{mark}]|(\d)\D*-\s*$", r"\1")
     plain = pc.replace_substring_regex(plain, "^[+-]+", "")
@@ -43,11 +45,3 @@ def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:
         pc.match_substring_regex(cells, _PATTERNS[mark]), pc.match_substring_regex(plain, NUMBER)
     )
     return pc.if_else(is_number, plain, cells)
-
-
-def _are_plain(cells: pa.Array) -> bool:
-    try:
-        cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return False
-    return True

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from longhold.files.date_spellings import are_dates, find_order, respell_dates
 from longhold.files.number_spellings import possible_marks, respell_numbers
 from longhold.files.tables import CsvFile, ParquetFile
-from longhold.text import MISSING_NUMBER
+from longhold.text import without_missing
 
 Respell = Callable[[pa.Array], pa.Array]
 _CELLS_OF_EVIDENCE = 2_000
@@ -29,7 +29,7 @@ def find_spellings(
 ) -> dict[int, Respell]:
     """For each of these columns that holds numbers or dates as text, how to make them plain."""
     texts = {
-        j: _evidence(head.column(j).combine_chunks())
+        j: without_missing(head.column(j).combine_chunks()).drop_null()[:_CELLS_OF_EVIDENCE]
         for j in positions
         if head.schema.field(j).type in (pa.string(), pa.large_string())
     }
@@ -50,11 +50,6 @@ def find_spellings(
         except ValueError as error:
             raise ValueError(f"column {file.names[j]!r}: {error}") from None
     return spellings
-
-
-def _evidence(cells: pa.Array) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(cells.drop_null()[:_CELLS_OF_EVIDENCE])
-    return cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(list(MISSING_NUMBER)))))
 
 
 def _undisputed_mark(cells: pa.Array) -> str:

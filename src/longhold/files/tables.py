@@ -14,7 +14,7 @@ import pyarrow.csv
 from longhold.files.csv_layout import find_layout
 
 BATCH_ROWS = 16_384
-_BATCH_BYTES = 1 << 24
+_BATCH_BYTES = 1 << 25
 _BLOCK_BYTES = 1 << 20  # also the limit on the length of a line
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
@@ -114,7 +114,7 @@ class CsvFile:
             self._path,
             pyarrow.csv.ReadOptions(
                 use_threads=False,  # or a row's number is not known
-                block_size=_BLOCK_BYTES,
+                block_size=_BLOCK_BYTES * (4 if len(positions) > 256 else 1),
                 skip_rows=self._layout.header_line,
                 column_names=positions,
                 encoding=self._encoding,
@@ -154,9 +154,11 @@ def _regrouped(blocks: Iterator[Rows]) -> Iterator[Rows]:
     for block in blocks:
         table = block.table if table is None else pa.concat_tables([table, block.table])
         numbers = np.r_[numbers, block.numbers]
-        while len(table) >= BATCH_ROWS or table.nbytes >= _BATCH_BYTES:
-            yield Rows(table[:BATCH_ROWS], numbers[:BATCH_ROWS])
-            table, numbers = table[BATCH_ROWS:], numbers[BATCH_ROWS:]
+        bytes_per_row = block.table.get_total_buffer_size() // max(len(block.table), 1)
+        size = min(BATCH_ROWS, _BATCH_BYTES // (bytes_per_row + 1) + 1)
+        while len(table) >= size:
+            yield Rows(table[:size], numbers[:size])
+            table, numbers = table[size:], numbers[size:]
     if len(numbers):
         yield Rows(table, numbers)
 

@@ -34,6 +34,7 @@ class TableSource(Source):
             raise ValueError(f"name the column to predict with --target: {listing(file.names)}")
         has_target = needs.is_labelled or needs.target in file.names
         self._target = find_column(needs.target or "", file.names) if has_target else None
+        self._is_for_new_model = columns is None
         self._kept = self._find(needs.keep)
         self._categories = [] if columns else self._find(needs.categories)
         self._features = self._choose_features(columns, first.table, self._find(needs.ignore))
@@ -107,7 +108,9 @@ class TableSource(Source):
             column = self.feature_names[column]
         elif column is None and self._target is not None:
             column = self._file.names[self._target]
-        return str(RowError(error.problem, self._places[error.row], column))
+        message = str(RowError(error.problem, self._places[error.row], column))
+        could_be_codes = self._is_for_new_model and error.column and "is not a" in error.problem
+        return message + ("; if it holds codes, name it with --category" if could_be_codes else "")
 
 
 def _is_identifier(name: str, cells: pa.ChunkedArray) -> bool:
