@@ -67,7 +67,9 @@ def test_what_is_ambiguous_gets_a_message_with_a_remedy(run, content, message, r
         ("", "the file is empty"),
         ("x,y", "no rows"),
         ("x,y\n\n", "no rows"),
-        ("1.5,2\n3.5,4\n", "must name the columns"),
+        ("1.5e+00,2\n3.5,4\n", "must name the columns"),
+        ("7,2\n3,4\n", "must name the columns"),
+        ("x,label\n1,n\n2,y\n3,n\n", "column 'y' is missing"),
         ("x,y\na,1.5\nb,2.5\nTotal,4\n", "row 4 looks like a row of totals"),
     ],
 )

@@ -134,7 +134,7 @@ def test_several_outputs(rng, drift):
 
 def test_dates_carry_their_cycles_into_the_future(rng):
     when = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.sort(rng.uniform(0, 200, 4000)), "D")
-    X, y = pd.DataFrame({"when": when}), (when.weekday >= 5) | (when.hour >= 18)
+    X, y = pd.DataFrame({"when": when}), (when.day_of_week >= 5) | (when.hour >= 18)
     assert Classifier().fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.95
 
 

@@ -67,23 +67,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         A row that comes before anything was learned is masked.
         """
         model = self._model_for(X)
-        rows = model.learner.layout.read(X)
-        n_unanswered, parts = 0, []
-
-        def predict_and_learn(model: Model[Targets], batch: Batch) -> None:
-            nonlocal n_unanswered
-            if model.learner.n_rows == 0:
-                n_unanswered += min(int(np.sum(batch.weights.cumsum() == 0)) + 1, len(batch.rows))
-            weighted = batch.targets[:-1] * batch.weights[:-1, None]
-            totals_before = np.cumsum(np.r_[model.learner.totals[None], weighted], axis=0)
-            parts.append(
-                self._decide(model.targets, model.learner.prequential(batch), totals_before)
-            )
-
-        self._learn(model, rows, y, sample_weight, predict_and_learn)
-        predictions = np.ma.array(np.concatenate(parts), mask=False)
-        predictions[:n_unanswered] = np.ma.masked
-        return predictions
+        return self._learn(model, model.learner.layout.read(X), y, sample_weight, predicts=True)
 
     def calibrate(self, X: Any, sample_weight: Any = None) -> Self:
         """Fix the columns' kinds and scales from `X`, so that `partial_fit` needs no warm-up.
@@ -179,31 +163,37 @@ class Estimator(BaseEstimator, Generic[Targets]):
         rows: Any,
         y: Any,
         sample_weight: Any,
-        step: Callable[[Model[Targets], Batch], None] | None = None,
-        expected: Targets | None = None,
-    ) -> None:
+        *,
+        declared: Targets | None = None,
+        predicts: bool = False,
+    ) -> Any:
+        """`declared` is the model's targets with more outputs that the user has announced."""
         if y is None:
             raise ValueError("learning requires y to be passed, but the target y is None")
         weights = read_weights(sample_weight, len(rows))
         if model.learner.n_rows == 0 and not weights.any():
             raise ValueError("every sample weight is zero, so there is nothing to learn")
-        targets, values = (expected or model.targets).absorb(y, weights)
+        targets, values = (declared or model.targets).absorb(y, weights)
 
+        # Nothing is refused from here on.
+        n_unanswered = 0 if model.learner.n_rows else int((weights > 0).argmax()) + 1
         chunks = model.learner.chunks(len(rows), targets.n_outputs)
         if len(chunks) > 1 and hasattr(self, "model_") and model.learner is self.model_.learner:
             model.learner = model.learner.copy()  # so that long work is safe to interrupt
         if targets is not model.targets:
             model.learner.insert_outputs(targets.insertions(model.targets))
             model.targets = targets
+        parts = []
         for chunk in chunks:
             batch = Batch(rows[chunk], targets.to_targets(values[chunk]), weights[chunk])
-            if step is None:
-                model.learner.learn(batch)
+            if predicts:
+                parts.append(self._decide(targets, *model.learner.prequential(batch)))
             else:
-                step(model, batch)
+                model.learner.learn(batch)
         if model.target_name is None and isinstance(getattr(y, "name", None), str):
             model.target_name = y.name or None
         self.model_ = model
+        return _masked(np.concatenate(parts), n_unanswered) if predicts else None
 
     def _learned(self) -> Model[Targets]:
         if not self.__sklearn_is_fitted__():
@@ -221,3 +211,9 @@ class Estimator(BaseEstimator, Generic[Targets]):
         if not isinstance(layout, Columns):
             raise AttributeError("a model of images has no columns")
         return layout
+
+
+def _masked(predictions: np.ndarray, n_first: int) -> np.ma.MaskedArray:
+    mask = np.zeros(predictions.shape, bool)
+    mask[:n_first] = True
+    return np.ma.array(predictions, mask=mask)

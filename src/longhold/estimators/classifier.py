@@ -76,10 +76,10 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Learn these rows on top of all the earlier ones. `classes` is optional."""
         model = self._model_for(X)
-        rows, expected = model.learner.layout.read(X), model.targets
+        rows, declared = model.learner.layout.read(X), model.targets
         if classes is not None:
-            expected = expected.including(read_labels(list(classes), len(classes))[0])
-        self._learn(model, rows, y, sample_weight, expected=expected)
+            declared = declared.including(read_labels(list(classes), len(classes))[0])
+        self._learn(model, rows, y, sample_weight, declared=declared)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

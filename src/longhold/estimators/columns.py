@@ -46,7 +46,8 @@ class Columns:
         def decide(position: int) -> Kind:
             if frame.numbers is None:
                 return kind_of(frame.column(position))
-            return Kind.EMPTY if np.isnan(frame.numbers[:, position]).all() else Kind.NUMBER
+            values = frame.numbers[:, position]
+            return Kind.EMPTY if np.isnan(values[0]) and np.isnan(values).all() else Kind.NUMBER
 
         pairs = zip(self.kinds, self._positions_in(frame), strict=True)
         kinds = tuple(decide(position) if kind is Kind.EMPTY else kind for kind, position in pairs)

@@ -104,14 +104,16 @@ class Learner:
                 self.readout.learn(self.expansion.encode(run.rows), run.targets, run.weights)
             self._count(run)
 
-    def prequential(self, batch: Batch) -> np.ndarray:
-        """Learn the batch, and return the outputs from just before each row."""
+    def prequential(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """Learn the batch, and return the outputs and the totals from just before each row."""
+        weighted = batch.targets[:-1] * batch.weights[:-1, None]
+        totals = np.cumsum(np.r_[self.totals[None], weighted], axis=0)
         outputs = []
         for run in self._runs_between_calibrations(batch, skip_ahead=False):
             code = self.expansion.encode(run.rows)
             outputs.append(self.readout.prequential(code, run.targets, run.weights))
             self._count(run)
-        return np.concatenate(outputs)
+        return np.concatenate(outputs), totals
 
     def _runs_between_calibrations(self, batch: Batch, *, skip_ahead: bool) -> Iterator[Batch]:
         """With `skip_ahead`, pass over the calibrations that this same batch would replace."""

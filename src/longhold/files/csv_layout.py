@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from typing import NamedTuple
 
-from longhold.text import fold
+from longhold.text import NUMBER, fold
 
 SEPARATORS = "\t;|,"  # on a tie the first wins: a comma is the likeliest to be part of a value
 _RECORDS_TO_READ = 200
@@ -36,16 +37,13 @@ def find_layout(head: str, landmark: str | None) -> CsvLayout:
 
     width = _usual_width(records)[0]
     fullest = max(record.n_filled for record in records if len(record.cells) == width)
-    marked = [record for record in records if _holds(record, landmark)]
-    full = [
-        record for record in records if len(record.cells) == width and record.n_filled > fullest / 2
-    ]
+    full = [r for r in records if len(r.cells) == width and r.n_filled > fullest / 2]
+    # Below the first full row, one that holds numbers is data, whatever else it holds.
+    headers = [r for r in records if r is full[0] or not any(map(_is_number, r.cells))]
+    marked = [record for record in headers if _holds(record, landmark)]
     header = next((record for record in marked if record in full), (marked or full)[0])
-    if (
-        not marked
-        and all(_is_number(cell) for cell in header.cells)
-        and "." in "".join(header.cells)
-    ):
+    counts_columns = header.cells in ([str(j + base) for j in range(width)] for base in (0, 1))
+    if not marked and not counts_columns and all(map(_is_number, header.cells)):
         raise ValueError("the first row holds numbers; it must name the columns")
     return CsvLayout(separator, tuple(header.cells), header.last_line)
 
@@ -81,4 +79,4 @@ def _holds(record: _Record, landmark: str | None) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return cell.lstrip("+-").replace(".", "", 1).isdigit()
+    return re.match(NUMBER, cell) is not None

@@ -11,7 +11,7 @@ from longhold.cli.terminal import listing, say
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of
 from longhold.estimators.columns import Columns
-from longhold.files.spellings import Conventions, find_spellings
+from longhold.files.spellings import Conventions, Respell, find_spellings
 from longhold.files.tables import open_table
 from longhold.text import find_column
 
@@ -21,10 +21,7 @@ _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^index|^row|^unnamed: 0)$
 class TableSource(Source):
     def __init__(self, name: str, path: Path, needs: Needs, conventions: Conventions) -> None:
         columns = needs.layout if isinstance(needs.layout, Columns) else None
-        landmark = (
-            needs.target if needs.is_labelled else columns and columns.names and columns.names[0]
-        )
-        file = open_table(path, encoding=conventions.encoding, landmark=landmark or None)
+        file = open_table(path, encoding=conventions.encoding, landmark=_landmark(needs))
         first = next(file.batches(), None)
         if first is None:
             raise ValueError("there are no rows below the header")
@@ -34,21 +31,13 @@ class TableSource(Source):
             raise ValueError(f"name the column to predict with --target: {listing(file.names)}")
         has_target = needs.is_labelled or needs.target in file.names
         self._target = find_column(needs.target or "", file.names) if has_target else None
+        self._is_labelled = needs.is_labelled
         self._is_for_new_model = columns is None
         self._kept = self._find(needs.keep)
         self._categories = [] if columns else self._find(needs.categories)
-        self._features = self._choose_features(columns, first.table, self._find(needs.ignore))
-        self.feature_names = [file.names[j] for j in self._features]
-
-        kinds = dict(zip(self._features, columns.kinds, strict=True)) if columns else {}
-        verbatim = {*self._categories, *(j for j in kinds if kinds[j] is Kind.CATEGORY)}
-        wanted = [j for j in self._features if j not in verbatim]
-        if needs.is_labelled and self._target is not None:
-            wanted.append(self._target)
-        self._spellings = find_spellings(file, first.table, wanted, conventions)
-        for j in [] if columns else list(self._spellings):
-            if kind_of(self._column(first.table, j)) is Kind.CATEGORY:
-                del self._spellings[j]  # later files will leave it as it is, so this one must
+        ignored = [] if columns and columns.names else self._find(needs.ignore)
+        self._features = self._choose_features(columns, first.table, ignored)
+        self._spellings = self._find_spellings(columns, first.table, conventions)
 
     def _find(self, names: Sequence[str]) -> list[int]:
         """An option may list several columns with commas, unless that is itself a column's name."""
@@ -86,6 +75,22 @@ class TableSource(Source):
             say(f"{self.name}: leaving out {listing(titles)}")
         return features
 
+    def _find_spellings(
+        self, columns: Columns | None, head: pa.Table, conventions: Conventions
+    ) -> dict[int, Respell]:
+        """Categories are never respelled, so that every file gives them the same text."""
+        kinds = dict(zip(self._features, columns.kinds, strict=True)) if columns else {}
+        wanted = [
+            j for j in self._features if j not in self._categories and kinds.get(j) != Kind.CATEGORY
+        ]
+        if self._is_labelled and self._target is not None:
+            wanted.append(self._target)
+        return {
+            j: respell
+            for j, respell in find_spellings(self._file, head, wanted, conventions).items()
+            if columns or kind_of(respell(head.column(j).combine_chunks())) != Kind.CATEGORY
+        }
+
     def _column(self, table: pa.Table, j: int) -> pa.Array:
         cells = table.column(j).combine_chunks()
         if j in self._spellings:
@@ -93,11 +98,12 @@ class TableSource(Source):
         return cells.dictionary_encode() if j in self._categories else cells
 
     def _parts(self) -> Iterator[Part]:
+        names = [self._file.names[j] for j in self._features]
         for table, numbers in self._file.batches():
-            X = pa.table([self._column(table, j) for j in self._features], names=self.feature_names)
+            X = pa.table([self._column(table, j) for j in self._features], names=names)
             kept = {self._file.names[j]: table.column(j).combine_chunks() for j in self._kept}
             labels = quantities = None
-            if self._target is not None:
+            if self._is_labelled and self._target is not None:
                 labels = table.column(self._target).combine_chunks()
                 quantities = self._column(table, self._target)
             yield Part(X, labels, quantities, kept, numbers)
@@ -105,12 +111,20 @@ class TableSource(Source):
     def _locate(self, error: RowError) -> str:
         column = error.column
         if isinstance(column, int):
-            column = self.feature_names[column]
+            column = self._file.names[self._features[column]]
         elif column is None and self._target is not None:
             column = self._file.names[self._target]
         message = str(RowError(error.problem, self._places[error.row], column))
         could_be_codes = self._is_for_new_model and error.column and "is not a" in error.problem
         return message + ("; if it holds codes, name it with --category" if could_be_codes else "")
+
+
+def _landmark(needs: Needs) -> str | None:
+    """The name of a column that the file must have."""
+    if needs.is_labelled:
+        return needs.target
+    names = needs.layout.names if isinstance(needs.layout, Columns) else None
+    return names[0] if names else None
 
 
 def _is_identifier(name: str, cells: pa.ChunkedArray) -> bool:
