@@ -13,7 +13,6 @@ Data = tuple[np.ndarray, np.ndarray]
 
 MAX_ROWS = 50_000
 _IN_RIVER = {
-    "bananas": river_datasets.Bananas,
     "phishing": river_datasets.Phishing,
     "segment": river_datasets.ImageSegments,
     "shuttle": river_datasets.Shuttle,
