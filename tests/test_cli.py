@@ -142,6 +142,13 @@ def test_choosing_columns(run, customers):
     }
 
 
+def test_the_first_file_chooses_the_columns_for_the_others(run, customers):
+    customers.assign(shop_id=np.arange(400) % 20).to_csv("large.csv", index=False)
+    customers[:15].assign(shop_id=range(15)).iloc[:, ::-1].to_csv("small.csv", index=False)
+    run("learn model large.csv small.csv --target label --size 64")
+    assert load("model").feature_names_in_[-1] == "shop_id"
+
+
 def test_class_weights(run, learned):
     run("learn model all.csv --class-weight balanced")
     run("learn model all.csv")

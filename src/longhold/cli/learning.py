@@ -47,7 +47,10 @@ def learn_files(
         layout = estimator.model_.learner.layout if estimator else None
         target = request.target or (estimator.model_.target_name if estimator else None)
         needs = Needs(layout, target, True, ignore=request.ignore, categories=request.categories)
-        sources = [open_source(path, needs, conventions, cleanup) for path in data]
+        sources = [open_source(data[0], needs, conventions, cleanup)]
+        if estimator is None:
+            needs = needs._replace(inputs=sources[0].inputs)
+        sources += [open_source(path, needs, conventions, cleanup) for path in data[1:]]
         estimator = estimator or _create(sources, request)
         estimator.model_.target_name = target
         if class_weight and not isinstance(estimator, Classifier):

@@ -27,7 +27,6 @@ class TargetSurvey:
         self._kinds: set[Kind] = set()
 
     def add(self, part: Part) -> None:
-        assert part.quantities is not None
         cells = part.quantities
         if len(self._counts) <= MAX_CLASSES:
             self._kinds.add(kind_of(cells))
@@ -59,14 +58,13 @@ class TargetReader:
         self._by_folding = {_fold(spelling): label for spelling, label in self._by_spelling.items()}
 
     def read(self, part: Part) -> np.ndarray:
-        assert part.labels is not None and part.quantities is not None  # noqa: PT018
         if self._is_quantity:
             return part.quantities.to_numpy(zero_copy_only=False)
 
         cells = part.labels
-        encoded = (
-            cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
-        ).dictionary_encode("encode")
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        encoded = cells.dictionary_encode(null_encoding="encode")
         values, which = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
         is_missing = np.array(
             [value is None or str(value).strip() in _MISSING_LABELS for value in values]

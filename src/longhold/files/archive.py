@@ -14,6 +14,10 @@ from longhold.files.replacing import replacing
 FORMAT = "longhold"
 VERSION = 1
 _DOCUMENT = "model.json"
+_SIGNS_OF_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # in the zip
+    *(LookupError, TypeError, ValueError),  # in what it holds
+)
 
 T = TypeVar("T")
 
@@ -39,9 +43,8 @@ def write_archive(path: Path, document: dict[str, Any]) -> None:
         for name, array in arrays.items():
             # Deflating is slow, and pays only where most bytes are 0.
             is_sparse = np.count_nonzero(array.ravel()[::61]) < array.size / 61 / 2
-            with archive.open(
-                name if is_sparse else zipfile.ZipInfo(name), "w", force_zip64=True
-            ) as member:
+            entry = name if is_sparse else zipfile.ZipInfo(name)  # which is stored as it is
+            with archive.open(entry, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
 
@@ -56,16 +59,7 @@ def read_archive(path: Path, build: Callable[[dict[str, Any]], T]) -> T:
                     raise ValueError(f"its format is {header['format']!r}")
                 if header["version"] == VERSION:
                     return build(json.loads(text, object_hook=lambda node: _resolve(node, archive)))
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            RuntimeError,
-            LookupError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except _SIGNS_OF_DAMAGE as error:
             raise ValueError(f"{path} is not a Longhold model, or is damaged ({error})") from error
     raise ValueError(
         f"{path} has format version {header['version']}, and this Longhold reads version "

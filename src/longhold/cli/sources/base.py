@@ -20,12 +20,13 @@ class Needs(NamedTuple):
     keep: Sequence[str] = ()
     ignore: Sequence[str] = ()
     categories: Sequence[str] = ()
+    inputs: Sequence[str] = ()  # the columns that an earlier file chose for a new model
 
 
 class Part(NamedTuple):
     X: Any
-    labels: pa.Array | None  # the target as the file spells it
-    quantities: pa.Array | None  # the same, with numbers spelled plainly
+    labels: pa.Array  # the target as the file spells it; None if it was not asked for
+    quantities: pa.Array  # the same, with numbers spelled plainly
     kept: dict[str, pa.Array]
     places: Any  # where each row is: its number, or its file
 
@@ -35,6 +36,7 @@ class Source:
 
     name: str
     expected_rows: int | None
+    inputs: Sequence[str] = ()  # the names of the columns in X
     _places: Any = ()  # of the rows of the latest part
 
     @contextmanager

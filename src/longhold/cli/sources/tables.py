@@ -35,8 +35,8 @@ class TableSource(Source):
         self._is_for_new_model = columns is None
         self._kept = self._find(needs.keep)
         self._categories = [] if columns else self._find(needs.categories)
-        ignored = [] if columns and columns.names else self._find(needs.ignore)
-        self._features = self._choose_features(columns, first.table, ignored)
+        self._features = self._choose_features(columns, first.table, needs)
+        self.inputs = [file.names[j] for j in self._features]
         self._spellings = self._find_spellings(columns, first.table, conventions)
 
     def _find(self, names: Sequence[str]) -> list[int]:
@@ -45,13 +45,13 @@ class TableSource(Source):
         single = [one for name in names for one in ([name] if name in present else name.split(","))]
         return [find_column(name, present) for name in single]
 
-    def _choose_features(
-        self, columns: Columns | None, head: pa.Table, ignored: list[int]
-    ) -> list[int]:
+    def _choose_features(self, columns: Columns | None, head: pa.Table, needs: Needs) -> list[int]:
         names = self._file.names
+        required = (columns and columns.names) or needs.inputs
+        ignored = [] if required else self._find(needs.ignore)
         others = [j for j in range(len(names)) if j != self._target and j not in ignored]
-        if columns is not None and columns.names is not None:
-            features = [find_column(name, names) for name in columns.names]
+        if required:
+            features = [find_column(name, names) for name in required]
             if self._target in features:
                 raise ValueError(f"the target {names[self._target]!r} is one of the model's inputs")
         else:
@@ -98,9 +98,8 @@ class TableSource(Source):
         return cells.dictionary_encode() if j in self._categories else cells
 
     def _parts(self) -> Iterator[Part]:
-        names = [self._file.names[j] for j in self._features]
         for table, numbers in self._file.batches():
-            X = pa.table([self._column(table, j) for j in self._features], names=names)
+            X = pa.table([self._column(table, j) for j in self._features], names=self.inputs)
             kept = {self._file.names[j]: table.column(j).combine_chunks() for j in self._kept}
             labels = quantities = None
             if self._is_labelled and self._target is not None:
@@ -111,7 +110,7 @@ class TableSource(Source):
     def _locate(self, error: RowError) -> str:
         column = error.column
         if isinstance(column, int):
-            column = self._file.names[self._features[column]]
+            column = self.inputs[column]
         elif column is None and self._target is not None:
             column = self._file.names[self._target]
         message = str(RowError(error.problem, self._places[error.row], column))
