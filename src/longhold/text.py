@@ -38,6 +38,10 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string())
+
+
 def without_missing(cells: pa.Array) -> pa.Array:
     """Trim text that should be numbers or dates, and make every spelling of a gap null."""
     cells = pc.utf8_trim_whitespace(cells)

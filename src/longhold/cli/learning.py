@@ -5,12 +5,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from filelock import FileLock
 
 from longhold import text
 from longhold.cli.describing import describe_inputs, task_of
 from longhold.cli.scoring import headline, score_source
 from longhold.cli.sources import Needs, Source, open_source
+from longhold.cli.sources.images import ImageSource
 from longhold.cli.targets import TargetReader, TargetSurvey
 from longhold.cli.terminal import report, say
 from longhold.estimators import Classifier, Regressor, load
@@ -83,11 +85,14 @@ def _create(sources: list[Source], request: Request) -> Classifier | Regressor:
     """A first pass over all the files fixes the calibration and the task."""
     calibration, survey = Calibration(), TargetSurvey()
     for source in sources:
+        if isinstance(source, ImageSource) != isinstance(sources[0], ImageSource):
+            raise ValueError(f"{source.name}: one model cannot learn both tables and images")
+        if isinstance(source, ImageSource):  # only the number of channels counts, so decode none
+            calibration.add(np.zeros((1, 1, 1, 3)))
+            continue
         with source.reading("Calibrating") as parts:
             for part in parts:
                 calibration.add(part.X)
-                if not calibration.needs_rows:
-                    break
                 survey.add(part)
 
     is_quantity = request.task == "regression" if request.task else survey.is_quantity()

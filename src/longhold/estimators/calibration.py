@@ -18,11 +18,6 @@ class Calibration:
         self._layout: Layout | None = None
         self._sample: Sample | None = None
 
-    @property
-    def needs_rows(self) -> bool:
-        """Whether more batches could change the result. For images they cannot."""
-        return not isinstance(self._layout, Images)
-
     def add(self, X: Any, sample_weight: Any = None) -> Any:
         """Take `X` into account, and return it as its layout reads it."""
         if self._layout is None:

@@ -30,7 +30,7 @@ def kind_of(column: pa.Array) -> Kind:
     """Decide from the values, so that `None`, NaN and an empty cell cannot differ."""
     if pa.types.is_dictionary(column.type):
         return Kind.CATEGORY if column.null_count < len(column) else Kind.EMPTY
-    if _is_text(column):
+    if text.is_text(column.type):
         return _kind_of_text(text.without_missing(column).drop_null())
     if pc.all(column.is_null(nan_is_null=True)).as_py():
         return Kind.EMPTY
@@ -74,7 +74,7 @@ def _kind_of_text(cells: pa.Array) -> Kind:
 
 
 def _to_numbers(column: pa.Array) -> np.ndarray:
-    if _is_text(column):
+    if text.is_text(column.type):
         cells, column = column, text.parse_floats(column)
         if column is None:
             _require(text.without_missing(cells), text.NUMBER, "a number")
@@ -131,10 +131,6 @@ def _map_distinct(column: pa.Array, convert: Callable[[object], float]) -> np.nd
         np.nan if value is None else convert(value) for value in encoded.dictionary.to_pylist()
     ]
     return pa.array(floats, pa.float64()).take(encoded.indices).to_numpy(zero_copy_only=False)
-
-
-def _is_text(column: pa.Array) -> bool:
-    return column.type in (pa.string(), pa.large_string())
 
 
 def _share(cells: pa.Array, pattern: str) -> float:

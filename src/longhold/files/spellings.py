@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from longhold.files.date_spellings import are_dates, find_order, respell_dates
 from longhold.files.number_spellings import possible_marks, respell_numbers
 from longhold.files.tables import CsvFile, ParquetFile
-from longhold.text import without_missing
+from longhold.text import is_text, without_missing
 
 Respell = Callable[[pa.Array], pa.Array]
 _CELLS_OF_EVIDENCE = 2_000
@@ -31,7 +31,7 @@ def find_spellings(
     texts = {
         j: without_missing(head.column(j).combine_chunks()).drop_null()[:_CELLS_OF_EVIDENCE]
         for j in positions
-        if head.schema.field(j).type in (pa.string(), pa.large_string())
+        if is_text(head.column(j).type)
     }
     marks = {j: possible_marks(cells) for j, cells in texts.items()}
     certain = {mark for mark in marks.values() if len(mark) == 1}

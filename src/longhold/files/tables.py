@@ -87,11 +87,12 @@ class CsvFile:
         try:
             with self._open(skip_if_blank) as reader:
                 for block in reader:
-                    skipped = [row.number for row in misfits if row.number >= first]
+                    skipped = [row.number for row in misfits]
                     numbers = np.arange(first, first + len(block) + len(skipped))
                     numbers = numbers[~np.isin(numbers, skipped)][: len(block)]
                     yield Rows(pa.table(block), numbers)
                     first = numbers[-1] + 1 if len(block) else first
+                    del misfits[: sum(number < first for number in skipped)]
         except (pa.ArrowInvalid, UnicodeError) as error:
             if "Expected" in str(error) and misfits:
                 row = misfits[-1]
