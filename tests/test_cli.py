@@ -112,6 +112,12 @@ def test_kept_columns_pass_through_and_stay_text(run, learned, customers):
     assert written.key.tolist() == ["007", "'=1+1", *keys[2:]]
 
 
+def test_a_carriage_return_in_a_kept_cell_does_not_start_a_row(run, learned, customers):
+    customers.assign(key="a\r=1+1").to_parquet("new.parquet")
+    run("predict model new.parquet --keep key -o out.csv")
+    assert pd.read_csv("out.csv").key.tolist() == ["a\r=1+1"] * 400
+
+
 def test_labels_stay_text_in_the_terminal(run):
     Path("data.csv").write_text("x,y\n1,[bold]a[/]\n2,\x1b[31mb\n")
     run("learn model data.csv --target y --size 64")
@@ -201,6 +207,8 @@ def test_a_bad_last_row_changes_nothing(run, learned, small_batches, last_line, 
         ("learn fresh all.csv --target label --size 1", "'size' parameter"),
         ("learn absent/fresh all.csv --target label", "there is no folder"),
         ("learn model all.csv --drift", "--drift differs"),
+        ("learn model all.csv --ignore city,rating", "--ignore differs"),
+        ("learn model all.csv --category amount,visits", "--category differs"),
         ("learn model all.csv --target city", "--target differs"),
         ("learn model all.csv --class-weight heavy", "LABEL=WEIGHT"),
     ],

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from longhold.files import tables
 from longhold.files.date_spellings import find_order, respell_dates
 from longhold.files.images import read_image
 from longhold.files.number_spellings import respell_numbers
@@ -119,3 +120,10 @@ def test_image_modes(rng, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # to be shown turned clockwise
     assert_array_equal(reread(image.rotate(90, expand=True), exif=exif), pixels)
+
+
+def test_the_order_is_not_guessed_for_a_column_that_changes_spelling(run, monkeypatch):
+    monkeypatch.setattr(tables, "BATCH_ROWS", 4)
+    Path("data.csv").write_text("x,y\n" + "2026-01-31,a\n" * 4 + "03/04/2026,b\n")
+    message = run("learn model data.csv --target y --size 64", status=1).stderr
+    assert "row 6, column 'x': '03/04/2026' is not a date" in message

@@ -163,6 +163,13 @@ def test_plain_images_differ_by_brightness():
     assert Classifier(size=64).fit(images, shades > 128).score(images, shades > 128) > 0.95
 
 
+def test_the_mode_is_read_only_when_a_model_starts(rng, drift):
+    X = rng.normal(size=(300, 2))
+    model = Classifier(size=256, drift=drift).fit(X, X[:, 0] > 2)
+    before = model.predict_proba(X)
+    assert_array_equal(model.set_params(drift=not drift).predict_proba(X), before)
+
+
 def test_fit_starts_afresh_and_blank_keeps_only_the_calibration(rng):
     X, y = rng.normal(size=(100, 2)), rng.integers(2, size=100)
     model = Classifier(size=256).fit(X[:, :1] * 50, ["old"] * 100).fit(X, y)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -56,6 +57,11 @@ def parse_floats(cells: pa.Array) -> pa.Array | None:
     except pa.ArrowInvalid:
         trimmed = without_missing(cells)
         return None if trimmed.equals(cells) else parse_floats(trimmed)
+
+
+def split_names(options: Sequence[str], present: Collection[str]) -> list[str]:
+    """An option may list several columns with commas, unless that is itself a column's name."""
+    return [one for name in options for one in ([name] if name in present else name.split(","))]
 
 
 def find_column(name: str, names: tuple[str, ...]) -> int:

@@ -111,16 +111,18 @@ def _refuse_conflicts(estimator: Classifier | Regressor, request: Request) -> No
     layout = model.learner.layout
     named = isinstance(layout, Columns) and zip(layout.names or (), layout.kinds, strict=False)
     kinds = {text.fold(name): kind for name, kind in named or ()}
+
+    def kinds_of(options: list[str]) -> set[Kind | None]:
+        return {kinds.get(name) for name in text.split_names([*map(text.fold, options)], kinds)}
+
     remembered = model.target_name or request.target or ""
     conflicts = {
-        "--drift": request.drift and not estimator.drift,
+        "--drift": request.drift and not model.learner.recipe.drift,
         "--task": request.task not in (None, task_of(estimator)),
         "--size": request.size not in (None, estimator.size),
         "--target": text.fold(request.target or remembered) != text.fold(remembered),
-        "--ignore": any(text.fold(name) in kinds for name in request.ignore),
-        "--category": any(
-            kinds.get(text.fold(name)) in (Kind.NUMBER, Kind.DATE) for name in request.categories
-        ),
+        "--ignore": kinds_of(request.ignore) & set(Kind),
+        "--category": kinds_of(request.categories) & {Kind.NUMBER, Kind.DATE},
     }
     for option, differs in conflicts.items():
         if differs:

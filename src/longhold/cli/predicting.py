@@ -1,11 +1,11 @@
 """`longhold predict`."""
 
 import csv
-import io
 import re
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from longhold.cli.sources import Needs, open_source
@@ -70,9 +70,10 @@ def _as_csv(columns: dict[str, list[Any]], *, with_header: bool, for_terminal: b
         cell = f"'{cell}" if _FORMULA.match(cell) else cell
         return printable(cell) if for_terminal else cell
 
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    # In some Python releases the writer quotes only the line breaks in its own terminator.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
     if with_header:
         writer.writerow(map(as_text, columns))
     writer.writerows(zip(*(map(as_text, cells) for cells in columns.values()), strict=True))
-    return text.getvalue().encode()
+    return "".join(f"{line[:-2]}\n" for line in lines).encode()

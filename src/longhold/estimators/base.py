@@ -101,7 +101,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
     def predict(self, X: Any) -> np.ndarray:
         model = self._learned()
         predict, totals = model.learner.readout.predict, model.learner.totals
-        return self._map_codes(X, lambda code: self._decide(model.targets, predict(code), totals))
+        return self._map_codes(X, lambda code: self._decide(model, predict(code), totals))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `longhold.load` reads."""
@@ -139,7 +139,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
         return tags
 
-    def _decide(self, targets: Targets, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    def _decide(self, model: Model[Targets], outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
         """Turn the readout's outputs into predictions. `totals` may have a row for each."""
         raise NotImplementedError
 
@@ -187,7 +187,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         for chunk in chunks:
             batch = Batch(rows[chunk], targets.to_targets(values[chunk]), weights[chunk])
             if predicts:
-                parts.append(self._decide(targets, *model.learner.prequential(batch)))
+                parts.append(self._decide(model, *model.learner.prequential(batch)))
             else:
                 model.learner.learn(batch)
         if model.target_name is None and isinstance(getattr(y, "name", None), str):

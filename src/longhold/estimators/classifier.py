@@ -12,6 +12,7 @@ from sklearn.utils._param_validation import StrOptions
 from longhold.codes import Code
 from longhold.estimators.base import Estimator
 from longhold.estimators.labels import Labels, as_label, read_labels
+from longhold.estimators.model import Model
 from longhold.estimators.recipe import Recipe
 from longhold.estimators.weights import read_weights
 
@@ -90,8 +91,8 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
         temperature = _TEMPERATURE * math.sqrt(max(variance, _LEAST_VARIANCE))
 
         def probabilities(code: Code) -> np.ndarray:
-            scores = self._weigh(model.targets, readout.predict(code), counts)
-            if self.drift:  # its noise leaves out much that is still uncertain
+            scores = self._weigh(model, readout.predict(code), counts)
+            if model.learner.recipe.drift:  # its noise leaves out much that is still uncertain
                 scores /= np.sqrt(1 + readout.leverage(code))[:, None]
             return softmax(scores / temperature, axis=1)
 
@@ -114,13 +115,13 @@ class Classifier(ClassifierMixin, Estimator[Labels]):
         self._class_weights(self._no_targets, np.zeros(0))  # refuses bad ones now
         return recipe
 
-    def _decide(self, targets: Labels, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        return targets.array[self._weigh(targets, outputs, totals).argmax(axis=1)]
+    def _decide(self, model: Model[Labels], outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        return model.targets.array[self._weigh(model, outputs, totals).argmax(axis=1)]
 
-    def _weigh(self, labels: Labels, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def _weigh(self, model: Model[Labels], scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Scores estimate probabilities: apply the classes' weights, then restore the sum."""
-        weights = self._class_weights(labels, counts) * (counts > 0)
-        needs_boost = not self.drift and self.class_weight != "balanced"
+        weights = self._class_weights(model.targets, counts) * (counts > 0)
+        needs_boost = not model.learner.recipe.drift and self.class_weight != "balanced"
         weighed = scores * _rare_class_boost(counts) if needs_boost else scores
         if self.class_weight is not None:
             # Multiplying a score that is mere noise would hand most rows to a heavy class.

@@ -7,6 +7,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from longhold.codes import Code
 from longhold.estimators.base import Estimator
+from longhold.estimators.model import Model
 from longhold.estimators.quantities import Quantities, read_quantities
 from longhold.estimators.weights import read_weights
 
@@ -51,5 +52,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator[Quantities]):
         weights = read_weights(sample_weight, len(predicted))
         return r2_score(read_quantities(y, len(predicted)), predicted, sample_weight=weights)
 
-    def _decide(self, targets: Quantities, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        return targets.from_targets(outputs)
+    def _decide(
+        self, model: Model[Quantities], outputs: np.ndarray, totals: np.ndarray
+    ) -> np.ndarray:
+        return model.targets.from_targets(outputs)

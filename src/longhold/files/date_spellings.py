@@ -10,8 +10,6 @@ import pyarrow.compute as pc
 
 from longhold.text import ISO_DATE
 
-ORDERS = ("dmy", "mdy")
-
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 _DATES = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
@@ -22,6 +20,7 @@ _DATES = (
 )
 _TIME = r"(\d\d?):(\d\d)(:\d\d(?:\.\d+)?)? ?((?i:[ap]m))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 _CELL = re.compile(rf"^\s*({'|'.join(_DATES)})(?:(?:T|,? ){_TIME})?\s*$")
+_NEEDS_ORDER = r"^\s*\d\d?[-/.]\d"
 _NAMED_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
 _ORDERED_FORMATS = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
 
@@ -30,14 +29,18 @@ def are_dates(cells: pa.Array) -> bool:
     return pc.match_substring_regex(cells, _CELL.pattern).true_count > len(cells) / 2
 
 
-def find_order(batches: Iterable[pa.Array]) -> str:
-    """Whether days or months come first, from the first date that can be read only one way."""
-    ambiguous = None
+def find_order(batches: Iterable[pa.Array]) -> str | None:
+    """Whether days or months come first, from the first date that can be read only one way.
+
+    None if the column starts in a spelling that has no such order.
+    """
+    order = ambiguous = None
     for cells in batches:
-        if pc.all(pc.match_substring_regex(cells, ISO_DATE)).as_py():
+        if order is None and not pc.match_substring_regex(cells, _NEEDS_ORDER).true_count:
             break
+        order = "dmy"  # either will do, unless the rest shows otherwise
         for cell in cells.drop_null().unique().to_pylist():
-            day_first, month_first = (_to_iso(cell, order) for order in ORDERS)
+            day_first, month_first = (_to_iso(cell, each) for each in _ORDERED_FORMATS)
             if day_first != month_first:
                 if cell in (day_first, month_first):  # one of the two could not be read
                     return "mdy" if day_first == cell else "dmy"
@@ -47,10 +50,10 @@ def find_order(batches: Iterable[pa.Array]) -> str:
             f"{ambiguous!r} could have the day or the month first; "
             "pass --date-order dmy or --date-order mdy"
         )
-    return "dmy"
+    return order
 
 
-def respell_dates(cells: pa.Array, order: str) -> pa.Array:
+def respell_dates(cells: pa.Array, order: str | None) -> pa.Array:
     """Rewrite the cells that are dates in ISO 8601, and leave the others as they are."""
     if pc.all(pc.match_substring_regex(cells, ISO_DATE)).as_py():
         return cells
@@ -59,7 +62,7 @@ def respell_dates(cells: pa.Array, order: str) -> pa.Array:
     return pa.array(respelled, cells.type).take(encoded.indices)
 
 
-def _to_iso(cell: str, order: str) -> str:
+def _to_iso(cell: str, order: str | None) -> str:
     match = _CELL.match(cell)
     date = match and _read_date(match[1], order)
     if not match or not date:
@@ -72,9 +75,9 @@ def _to_iso(cell: str, order: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def _read_date(date: str, order: str) -> str | None:
+def _read_date(date: str, order: str | None) -> str | None:
     words = " ".join(re.findall(r"\w+", date))
-    for pattern in (*_ORDERED_FORMATS[order], *_NAMED_FORMATS):
+    for pattern in (*(_ORDERED_FORMATS[order] if order else ()), *_NAMED_FORMATS):
         try:
             return datetime.strptime(words, pattern).date().isoformat()
         except ValueError:

@@ -13,7 +13,7 @@ from longhold.estimators.cells import Kind, kind_of
 from longhold.estimators.columns import Columns
 from longhold.files.spellings import Conventions, Respell, find_spellings
 from longhold.files.tables import open_table
-from longhold.text import find_column
+from longhold.text import find_column, split_names
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^index|^row|^unnamed: 0)$|[a-z](Id|ID)$")
 
@@ -40,10 +40,8 @@ class TableSource(Source):
         self._spellings = self._find_spellings(columns, first.table, conventions)
 
     def _find(self, names: Sequence[str]) -> list[int]:
-        """An option may list several columns with commas, unless that is itself a column's name."""
         present = self._file.names
-        single = [one for name in names for one in ([name] if name in present else name.split(","))]
-        return [find_column(name, present) for name in single]
+        return [find_column(name, present) for name in split_names(names, present)]
 
     def _choose_features(self, columns: Columns | None, head: pa.Table, needs: Needs) -> list[int]:
         names = self._file.names
