@@ -2,13 +2,18 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from longhold.cli.terminal import listing, report
-from longhold.estimators import Classifier, Regressor, load
+from longhold.estimators import (
+    BaseClassifier,
+    Estimator,
+    load,
+)
 from longhold.estimators.cells import Kind
 from longhold.estimators.columns import Columns
 from longhold.estimators.labels import Labels
-from longhold.estimators.recipe import Layout
+from longhold.estimators.parts import Layout
 
 
 def describe_model(model_path: Path, as_json: bool) -> None:
@@ -36,8 +41,8 @@ def describe_model(model_path: Path, as_json: bool) -> None:
             report(f"{name:13}{listing(value) if isinstance(value, list) else value}")
 
 
-def task_of(estimator: Classifier | Regressor) -> str:
-    return "classification" if isinstance(estimator, Classifier) else "regression"
+def task_of(estimator: Estimator[Any]) -> str:
+    return "classification" if isinstance(estimator, BaseClassifier) else "regression"
 
 
 def describe_inputs(layout: Layout) -> str:

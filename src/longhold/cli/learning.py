@@ -15,7 +15,13 @@ from longhold.cli.sources import Needs, Source, open_source
 from longhold.cli.sources.images import ImageSource
 from longhold.cli.targets import TargetReader, TargetSurvey
 from longhold.cli.terminal import report, say
-from longhold.estimators import Classifier, Regressor, load
+from longhold.estimators import (
+    BaseClassifier,
+    Classifier,
+    Estimator,
+    Regressor,
+    load,
+)
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.cells import Kind
 from longhold.estimators.columns import Columns
@@ -55,7 +61,7 @@ def learn_files(
         sources += [open_source(path, needs, conventions, cleanup) for path in data[1:]]
         estimator = estimator or _create(sources, request)
         estimator.model_.target_name = target
-        if class_weight and not isinstance(estimator, Classifier):
+        if class_weight and not isinstance(estimator, BaseClassifier):
             raise ValueError("--class-weight needs classes, and this target is a quantity")
 
         targets = TargetReader(estimator)
@@ -72,7 +78,7 @@ def learn_files(
     say(f"Saved {model_path}, which has learned {estimator.n_samples_seen_:,} rows.")
 
 
-def _learn_source(estimator: Classifier | Regressor, source: Source, targets: TargetReader) -> None:
+def _learn_source(estimator: Estimator[Any], source: Source, targets: TargetReader) -> None:
     if estimator.n_samples_seen_:
         summary = score_source(estimator, source, targets)
         report(f"{source.name}: {headline(summary)} before learning")
@@ -81,7 +87,7 @@ def _learn_source(estimator: Classifier | Regressor, source: Source, targets: Ta
             estimator.partial_fit(part.X, targets.read(part))
 
 
-def _create(sources: list[Source], request: Request) -> Classifier | Regressor:
+def _create(sources: list[Source], request: Request) -> Estimator[Any]:
     """A first pass over all the files fixes the calibration and the task."""
     calibration, survey = Calibration(), TargetSurvey()
     for source in sources:
@@ -105,7 +111,7 @@ def _create(sources: list[Source], request: Request) -> Classifier | Regressor:
     return estimator
 
 
-def _refuse_conflicts(estimator: Classifier | Regressor, request: Request) -> None:
+def _refuse_conflicts(estimator: Estimator[Any], request: Request) -> None:
     """A nightly job may repeat the options that created the model, but cannot change them."""
     model = estimator.model_
     layout = model.learner.layout
@@ -119,7 +125,7 @@ def _refuse_conflicts(estimator: Classifier | Regressor, request: Request) -> No
     conflicts = {
         "--drift": request.drift and not model.learner.recipe.drift,
         "--task": request.task not in (None, task_of(estimator)),
-        "--size": request.size not in (None, estimator.size),
+        "--size": request.size not in (None, getattr(estimator, "size", None)),
         "--target": text.fold(request.target or remembered) != text.fold(remembered),
         "--ignore": kinds_of(request.ignore) & set(Kind),
         "--category": kinds_of(request.categories) & {Kind.NUMBER, Kind.DATE},
@@ -150,7 +156,7 @@ def _pairs(options: list[str]) -> Iterator[str]:
         yield from pieces if all("=" in piece for piece in pieces) else [option]
 
 
-def _known_label(estimator: Classifier, targets: TargetReader, name: str) -> Any:
+def _known_label(estimator: BaseClassifier, targets: TargetReader, name: str) -> Any:
     label = targets.label_for(name)
     if label not in estimator.model_.targets.position:
         say(f"--class-weight names {name!r}, a class that the model has not met yet.")

@@ -10,7 +10,11 @@ from typing import Any
 
 from longhold.cli.sources import Needs, open_source
 from longhold.cli.terminal import printable
-from longhold.estimators import Classifier, Regressor, load
+from longhold.estimators import (
+    BaseClassifier,
+    BaseRegressor,
+    load,
+)
 from longhold.files.replacing import replacing
 from longhold.files.spellings import Conventions
 
@@ -44,8 +48,8 @@ def predict_file(
                 )
 
 
-def _predict(estimator: Classifier | Regressor, X: Any) -> dict[str, list[Any]]:
-    if isinstance(estimator, Classifier):
+def _predict(estimator: BaseClassifier | BaseRegressor, X: Any) -> dict[str, list[Any]]:
+    if isinstance(estimator, BaseClassifier):
         probabilities = estimator.predict_proba(X)
         return {
             "prediction": estimator.classes_[probabilities.argmax(axis=1)].tolist(),

@@ -8,7 +8,11 @@ from typing import Any
 from longhold.cli.sources import Needs, Source, open_source
 from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import report, report_table
-from longhold.estimators import Classifier, Regressor, load
+from longhold.estimators import (
+    BaseClassifier,
+    Estimator,
+    load,
+)
 from longhold.experiments.scores import ClassScore, QuantityScore
 from longhold.files.spellings import Conventions
 
@@ -41,9 +45,9 @@ def score_file(
 
 
 def score_source(
-    estimator: Classifier | Regressor, source: Source, targets: TargetReader
+    estimator: Estimator[Any], source: Source, targets: TargetReader
 ) -> dict[str, Any]:
-    score = ClassScore() if isinstance(estimator, Classifier) else QuantityScore()
+    score = ClassScore() if isinstance(estimator, BaseClassifier) else QuantityScore()
     with source.reading("Scoring") as parts:
         for part in parts:
             score.add(targets.read(part), estimator.predict(part.X))

@@ -11,7 +11,7 @@ from longhold import text
 from longhold.cli.sources import Part
 from longhold.cli.terminal import say
 from longhold.errors import RowError
-from longhold.estimators import Classifier, Regressor
+from longhold.estimators import BaseClassifier, BaseRegressor, Estimator
 from longhold.estimators.cells import Kind, kind_of
 from longhold.estimators.labels import MAX_CLASSES
 
@@ -51,9 +51,9 @@ class TargetSurvey:
 class TargetReader:
     """Reads labels as the model's own classes where they are spelled alike."""
 
-    def __init__(self, estimator: Classifier | Regressor) -> None:
-        self._is_quantity = isinstance(estimator, Regressor)
-        classes = estimator.model_.targets.classes if isinstance(estimator, Classifier) else ()
+    def __init__(self, estimator: Estimator[Any]) -> None:
+        self._is_quantity = isinstance(estimator, BaseRegressor)
+        classes = estimator.model_.targets.classes if isinstance(estimator, BaseClassifier) else ()
         self._by_spelling = {text.spell(label): label for label in classes}
         self._by_folding = {_fold(spelling): label for spelling, label in self._by_spelling.items()}
 

@@ -1,4 +1,4 @@
-"""What `Classifier` and `Regressor` share: everything but the meaning of an output."""
+"""What every estimator shares: all but its settings and the meaning of an output."""
 
 import os
 from collections.abc import Callable
@@ -10,15 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from longhold.codes import Code
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.columns import Columns
 from longhold.estimators.learner import Batch, Learner
 from longhold.estimators.model import Model, Targets
-from longhold.estimators.recipe import MAX_SIZE, Recipe
-from longhold.estimators.storage import to_document
+from longhold.estimators.parts import AnyRecipe
+from longhold.estimators.storage import saved_name, to_document
 from longhold.estimators.weights import read_weights
 from longhold.files.archive import write_archive
 
@@ -26,27 +25,10 @@ from longhold.files.archive import write_archive
 class Estimator(BaseEstimator, Generic[Targets]):
     """Every method that learns checks all of its input before it changes anything."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "drift": ["boolean"],
-        "size": [Interval(Integral, 32, MAX_SIZE, closed="both"), None],
-        "expansion": [StrOptions({"auto", "tiles", "filters", "projection"})],
-        "random_state": ["random_state"],
-    }
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {"random_state": ["random_state"]}
     _no_targets: Targets
+    random_state: Any
     model_: Model[Targets]
-
-    def __init__(
-        self,
-        *,
-        drift: bool = False,
-        size: int | None = None,
-        expansion: str = "auto",
-        random_state: Any = 0,
-    ) -> None:
-        self.drift = drift
-        self.size = size
-        self.expansion = expansion
-        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh: calibrate on all of `X`, then learn it."""
@@ -108,9 +90,9 @@ class Estimator(BaseEstimator, Generic[Targets]):
         if not hasattr(self, "model_"):
             raise NotFittedError("there is nothing to save yet: call fit, partial_fit or calibrate")
         learner = self.model_.learner
-        settings = self.get_params() | {"random_state": learner.recipe.seed}
+        settings = self.get_params(deep=False) | {"random_state": learner.recipe.seed}
         document = {
-            "estimator": self.__sklearn_tags__().estimator_type,
+            "estimator": saved_name(self),
             "settings": to_document(settings),
             "model": to_document(self.model_),
         }
@@ -143,12 +125,15 @@ class Estimator(BaseEstimator, Generic[Targets]):
         """Turn the readout's outputs into predictions. `totals` may have a row for each."""
         raise NotImplementedError
 
-    def _recipe(self) -> Recipe:
+    def _recipe_with(self, seed: int) -> AnyRecipe:
+        raise NotImplementedError
+
+    def _recipe(self) -> AnyRecipe:
         self._validate_params()
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return Recipe(self.expansion, self.size and int(self.size), bool(self.drift), int(seed))
+        return self._recipe_with(int(seed))
 
     def _model_for(self, X: Any) -> Model[Targets]:
         """The model that learning `X` starts from. It replaces `model_` only on success."""

@@ -6,7 +6,7 @@ from longhold.estimators.columns import Columns
 from longhold.estimators.frames import as_frame
 from longhold.estimators.images import Images, are_images
 from longhold.estimators.learner import Learner
-from longhold.estimators.recipe import Layout, Recipe
+from longhold.estimators.parts import AnyRecipe, Layout
 from longhold.estimators.sample import Sample
 from longhold.estimators.weights import read_weights
 
@@ -32,7 +32,7 @@ class Calibration:
         self._sample.add(rows, read_weights(sample_weight, len(rows)))
         return rows
 
-    def learner(self, recipe: Recipe) -> Learner:
+    def learner(self, recipe: AnyRecipe) -> Learner:
         if self._layout is None:
             raise ValueError("there are no rows to calibrate on")
         expansion = recipe.build_expansion(self._layout, self._sample)

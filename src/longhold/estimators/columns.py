@@ -9,6 +9,7 @@ import numpy as np
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of, to_floats
 from longhold.estimators.frames import Frame, as_frame
+from longhold.records import record
 from longhold.text import find_column
 from longhold.threads import slices
 
@@ -17,6 +18,7 @@ MAX_MAGNITUDE = np.float64(1e100)
 _CELLS_PER_CHECK = 1 << 20
 
 
+@record
 @dataclass(frozen=True)
 class Columns:
     """Columns are matched by name when both sides have names, and otherwise by position."""

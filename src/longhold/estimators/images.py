@@ -7,6 +7,7 @@ import numpy as np
 
 from longhold.errors import RowError
 from longhold.estimators.frames import is_data_frame
+from longhold.records import record
 
 MAX_CHANNELS = 16
 _SHAPES = "(n, height, width) or (n, height, width, channels)"
@@ -21,6 +22,7 @@ def are_images(X: Any) -> bool:
     return len(getattr(X, "shape", ())) >= 3
 
 
+@record
 @dataclass(frozen=True)
 class Images:
     """Images of any size. Grey ones are always accepted, so grey and RGB can be mixed."""

@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from longhold.errors import RowError
+from longhold.records import record
 
 MAX_CLASSES = 10_000
 _FRACTIONS_THAT_ARE_A_QUANTITY = 20
@@ -20,6 +21,7 @@ _FRACTIONS_THAT_ARE_A_QUANTITY = 20
 Label = bool | int | float | Decimal | str | bytes | dt.datetime | dt.date
 
 
+@record
 @dataclass
 class Labels:
     """The classes so far. They are kept sorted, so their order of arrival leaves no trace."""

@@ -7,14 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from longhold.codes import Code
 from longhold.estimators.columns import Columns
 from longhold.estimators.frames import as_frame
 from longhold.estimators.images import Images, are_images
-from longhold.estimators.recipe import Layout, Recipe
+from longhold.estimators.parts import AnyExpansion, AnyReadout, AnyRecipe, Layout
 from longhold.estimators.sample import Sample
-from longhold.expansions import Expansion
-from longhold.readouts import Readout
+from longhold.records import record
 from longhold.threads import slices
 
 WARM_UP_ROWS = 256
@@ -22,6 +20,7 @@ MAX_CHUNK_ROWS = 16_384
 _VALUES_PER_CHUNK = 1 << 24
 
 
+@record
 class Batch(NamedTuple):
     rows: Any  # as the layout's `read` returns them
     targets: np.ndarray  # (rows, outputs)
@@ -34,6 +33,7 @@ class Batch(NamedTuple):
         return Batch(*map(np.concatenate, zip(self, other, strict=True)))
 
 
+@record
 @dataclass
 class Learner:
     """Learns real-valued targets.
@@ -42,21 +42,21 @@ class Learner:
     power of two it calibrates on them and learns them again, so batching makes no difference.
     """
 
-    recipe: Recipe
+    recipe: AnyRecipe
     layout: Layout
-    expansion: Expansion
-    readout: Readout
+    expansion: AnyExpansion
+    readout: AnyReadout
     totals: np.ndarray  # (outputs,) the weighted sum of each target
     n_rows: int  # of those with any weight
     held: Batch | None  # None once the calibration is final
 
     @classmethod
-    def empty(cls, recipe: Recipe, layout: Layout, expansion: Expansion) -> "Learner":
+    def empty(cls, recipe: AnyRecipe, layout: Layout, expansion: AnyExpansion) -> "Learner":
         readout = recipe.build_readout(expansion, 0)
         return cls(recipe, layout, expansion, readout, np.zeros(0), n_rows=0, held=None)
 
     @classmethod
-    def uncalibrated(cls, recipe: Recipe, X: Any) -> "Learner":
+    def uncalibrated(cls, recipe: AnyRecipe, X: Any) -> "Learner":
         """A learner for a stream that starts with `X`."""
         if are_images(X):
             images = Images.like(X)
@@ -86,7 +86,7 @@ class Learner:
         values_per_row = self.expansion.width - self.expansion.n_cells + 8 * n_outputs
         return slices(n_rows, min(MAX_CHUNK_ROWS, _VALUES_PER_CHUNK // values_per_row + 1))
 
-    def codes(self, rows: Any) -> Iterator[Code]:
+    def codes(self, rows: Any) -> Iterator[Any]:
         for chunk in self.chunks(len(rows), len(self.totals)):
             yield self.expansion.encode(rows[chunk])
 

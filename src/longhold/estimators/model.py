@@ -6,10 +6,12 @@ from typing import Generic, TypeVar
 from longhold.estimators.labels import Labels
 from longhold.estimators.learner import Learner
 from longhold.estimators.quantities import Quantities
+from longhold.records import record
 
 Targets = TypeVar("Targets", Labels, Quantities)
 
 
+@record
 @dataclass
 class Model(Generic[Targets]):
     learner: Learner

@@ -8,10 +8,12 @@ import numpy as np
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, to_floats
 from longhold.estimators.frames import as_frame
+from longhold.records import record
 
 MAX_MAGNITUDE = 1e30  # the adaptive readout works in float32
 
 
+@record
 @dataclass(frozen=True)
 class Quantities:
     """Targets are learned relative to the first one, so that a large offset costs no digits."""

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from longhold.estimators.cells import Kind
-from longhold.estimators.columns import Columns
 from longhold.estimators.images import Images
+from longhold.estimators.parts import Layout
 from longhold.estimators.sample import Sample
 from longhold.expansions import Expansion, Filters, Projection, Tiles
 from longhold.readouts import AdaptiveReadout, ExactReadout, Readout
-
-Layout = Columns | Images
+from longhold.records import record
 
 WIDE = 256  # columns, from which a table of numbers gets the projection
 MAX_SIZE = 16_384
@@ -20,6 +19,7 @@ DEFAULT_FILTERS_SIZE = 3_168  # a dense code costs the square of its width for e
 DEFAULT_ADAPTIVE_TILES_SIZE = 8_192  # the adaptive readout's cost grows only linearly
 
 
+@record
 @dataclass(frozen=True)
 class Recipe:
     expansion: str

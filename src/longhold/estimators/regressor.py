@@ -1,18 +1,13 @@
 """The default regressor."""
 
-from typing import Any
-
-import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
-
-from longhold.codes import Code
-from longhold.estimators.base import Estimator
-from longhold.estimators.model import Model
-from longhold.estimators.quantities import Quantities, read_quantities
-from longhold.estimators.weights import read_weights
+from longhold.estimators.default import DefaultEstimator
+from longhold.estimators.quantities import Quantities
+from longhold.estimators.regressing import BaseRegressor
+from longhold.records import record
 
 
-class Regressor(MultiOutputMixin, RegressorMixin, Estimator[Quantities]):
+@record
+class Regressor(BaseRegressor, DefaultEstimator[Quantities]):
     """Learns quantities from tables or images as they arrive, in one pass and without keeping rows.
 
     The method and the settings are those of `Classifier`, less `class_weight`. `y` may have
@@ -20,39 +15,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Estimator[Quantities]):
 
     Examples
     --------
+    >>> import numpy as np
     >>> x = np.linspace(0, 6, 500)[:, None]
     >>> model = Regressor().fit(x, np.sin(x[:, 0]))
     >>> mean, std = model.predict([[1.57], [60.0]], return_std=True)
     >>> print(f"{mean[0]:.1f}", std[1] > std[0])
     1.0 True
     """
-
-    _no_targets = Quantities()
-
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The predictions and, if asked, the standard deviation of the true value around each."""
-        if not return_std:
-            return super().predict(X)
-        model = self._learned()
-        readout, quantities = model.learner.readout, model.targets
-        noise = readout.noise()
-
-        def mean_and_std(code: Code) -> np.ndarray:
-            std = quantities.shaped(np.sqrt(np.outer(1 + readout.leverage(code), noise)))
-            return np.stack([quantities.from_targets(readout.predict(code)), std], axis=1)
-
-        both = self._map_codes(X, mean_and_std)
-        return both[:, 0], both[:, 1]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², the share of the variance of `y` that the predictions explain."""
-        from sklearn.metrics import r2_score  # slow to import, and predicting has no need of it
-
-        predicted = self.predict(X)
-        weights = read_weights(sample_weight, len(predicted))
-        return r2_score(read_quantities(y, len(predicted)), predicted, sample_weight=weights)
-
-    def _decide(
-        self, model: Model[Quantities], outputs: np.ndarray, totals: np.ndarray
-    ) -> np.ndarray:
-        return model.targets.from_targets(outputs)

@@ -7,28 +7,13 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from longhold.estimators.cells import Kind
-from longhold.estimators.columns import Columns
-from longhold.estimators.images import Images
-from longhold.estimators.labels import Labels, as_label
-from longhold.estimators.learner import Batch, Learner
-from longhold.estimators.model import Model
-from longhold.estimators.quantities import Quantities
-from longhold.estimators.recipe import Recipe
-from longhold.expansions import Filters, Projection, Tiles
-from longhold.expansions.scales import Scales
-from longhold.expansions.tiles import Cuts
-from longhold.readouts import AdaptiveReadout, ExactReadout
-from longhold.readouts.adaptive import AdaptiveState
+from longhold.estimators.labels import as_label
+from longhold.readouts import ExactReadout
 from longhold.readouts.gram import Gram
-from longhold.readouts.sums import Sums
-
-# The only types that a file can name. Their names and fields are part of the format.
-_RECORDS = (
-    *(Model, Learner, Recipe, Batch, Labels, Quantities, Columns, Images),
-    *(Tiles, Scales, Cuts, Filters, Projection, Sums, AdaptiveReadout, AdaptiveState),
-)
+from longhold.records import RECORDS
 
 
 def to_document(value: Any) -> Any:
@@ -37,7 +22,9 @@ def to_document(value: Any) -> Any:
             return _node("ExactReadout", ridge=ridge, sums=sums, coefficients=value.solve())
         case Gram():
             return _node("Gram", **value.pack())
-        case _ if type(value) in _RECORDS:
+        case BaseEstimator():
+            return _node(saved_name(value), **value.get_params(deep=False))
+        case _ if type(value) in RECORDS.values():
             names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
             return _node(type(value).__name__, **{name: getattr(value, name) for name in names})
         case tuple() | list():
@@ -64,14 +51,26 @@ def from_document(node: Any) -> Any:
     if not isinstance(node, dict):
         return node
     parts = {name: from_document(part) for name, part in node.items() if name != "type"}
-    return _BUILDERS[node["type"]](**parts)
+    return (_BUILDERS.get(node["type"]) or record_named(node["type"]))(**parts)
+
+
+def saved_name(estimator: BaseEstimator) -> str:
+    """A user's subclass is saved as the estimator that it extends."""
+    for kind in type(estimator).__mro__:
+        if RECORDS.get(kind.__name__) is kind:
+            return kind.__name__
+    raise ValueError(f"a {type(estimator).__name__} cannot be saved in a model file")
+
+
+def record_named(name: str) -> type:
+    return RECORDS[name]
 
 
 def _node(kind: str, **parts: Any) -> dict[str, Any]:
     return {"type": kind} | {name: to_document(part) for name, part in parts.items()}
 
 
-_BUILDERS: dict[str, Callable[..., Any]] = {record.__name__: record for record in _RECORDS} | {
+_BUILDERS: dict[str, Callable[..., Any]] = {
     "ExactReadout": ExactReadout.solved,
     "Gram": Gram.unpack,
     "dict": lambda items: dict(items),

@@ -13,6 +13,7 @@ import numpy as np
 from longhold.codes import GRAIN, Code
 from longhold.compiling import kernel
 from longhold.expansions import filter_bank, resizing
+from longhold.records import record
 from longhold.threads import for_each_slice
 
 _PATCH = filter_bank.SIDE
@@ -30,6 +31,7 @@ _PIXELS_PER_TASK = 1 << 16
 _VARIANCE_FLOOR = filter_bank.CONTRAST_FLOOR * resizing.WHITE**2
 
 
+@record
 @dataclass(frozen=True)
 class Filters:
     """Encodes images as (height, width, channels). Grey ones count as equal in every channel."""

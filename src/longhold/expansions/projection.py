@@ -6,6 +6,7 @@ import numpy as np
 
 from longhold.codes import GRAIN, Code
 from longhold.expansions.scales import Scales
+from longhold.records import record
 from longhold.threads import for_each_slice
 
 _LEVELS_PER_SPREAD = 32
@@ -15,6 +16,7 @@ _GAIN = 2.0
 _ROWS_PER_TASK = 256
 
 
+@record
 @dataclass(frozen=True)
 class Projection:
     """Random sums of the columns, of which the largest are kept, by their margin.

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from longhold.records import record
+
 N_KNOTS = 64
 _OUTLYING_GAP = 10  # in spreads
 _NORMAL_10_TO_90 = 2.56  # standard deviations between these two percentiles
 
 
+@record
 @dataclass(frozen=True)
 class Scales:
     """Robust statistics of each column. One that was constant or empty has a spread of 0."""

@@ -12,6 +12,7 @@ from longhold.codes import Code
 from longhold.compiling import kernel
 from longhold.expansions.coordinates import CYCLES, N_RAMPS, cycles_of, place
 from longhold.expansions.scales import Scales
+from longhold.records import record
 from longhold.threads import for_each_slice, slices
 
 CUTS_PER_BLOCK = 5
@@ -25,6 +26,7 @@ _MAX_ZOOM = 8.0  # of a block with two columns, which can afford to be fine
 _ROWS_IN_CACHE = 256
 
 
+@record
 @dataclass(frozen=True)
 class Cuts:
     """A row's side of a cut is the parity of `floor(slopes @ coordinates[columns] + phase)`."""
@@ -55,6 +57,7 @@ class Cuts:
         return cls(_allot(_SHARE_BY_REACH, n_blocks, rng), columns, slopes, 2 * rng.random(shape))
 
 
+@record
 @dataclass(frozen=True)
 class Tiles:
     """Encodes rows of floats: numbers, dates as seconds, categories as hashes, NaN if missing."""

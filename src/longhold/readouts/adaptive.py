@@ -12,6 +12,7 @@ import numpy as np
 from longhold.codes import Code
 from longhold.compiling import kernel
 from longhold.readouts.lanes import N_LANES, load, splat, store
+from longhold.records import record
 
 N_FILTERS = N_LANES  # they run side by side in one register
 PROCESS_NOISE = np.array([0, 0.001, 0.03, 1], np.float32)  # relative to an entry's prior variance
@@ -23,6 +24,7 @@ MIXING_RIDGE = 0.02  # relative to the best filter's error
 SLOWEST_RATE = 0.001  # at which the dense terms' mean and power follow the data
 
 
+@record
 class AdaptiveState(NamedTuple):
     """All that the filters know. The last entry along `width + 1` is an intercept."""
 
@@ -38,6 +40,7 @@ class AdaptiveState(NamedTuple):
 _ROWS, _RECENT_WEIGHT, _DENSE_POWER = range(3)
 
 
+@record
 @dataclass
 class AdaptiveReadout:
     """Follows a world in which the right answer changes. The order of the rows matters."""

@@ -6,8 +6,10 @@ import numpy as np
 
 from longhold.codes import Code
 from longhold.readouts.gram import Gram
+from longhold.records import record
 
 
+@record
 @dataclass
 class Sums:
     """Weighted sums over codes `c` and targets `y`. The last output is the constant 1."""

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from longhold.cli.terminal import ProgressBar
 from longhold.errors import RowError
-from longhold.estimators.recipe import Layout
+from longhold.estimators.parts import Layout
 
 
 class Needs(NamedTuple):

@@ -1,0 +1,122 @@
+"""From outputs to classes, for every classifier."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils._param_validation import StrOptions
+
+from longhold.codes import Code
+from longhold.estimators.base import Estimator
+from longhold.estimators.labels import Labels, as_label, read_labels
+from longhold.estimators.model import Model
+from longhold.estimators.parts import AnyRecipe
+from longhold.estimators.weights import read_weights
+
+_TEMPERATURE = 0.85  # in standard deviations of the scores' noise
+_LEAST_VARIANCE = 1e-4
+_NOISE_FLOOR = 0.08
+_NEVER = -1e30
+
+CLASS_WEIGHTS = [dict, StrOptions({"balanced"}), None]
+
+
+class BaseClassifier(ClassifierMixin, Estimator[Labels]):
+    _no_targets = Labels()
+    class_weight: dict[Any, float] | str | None
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model_.targets.array
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
+        """Learn these rows on top of all the earlier ones. `classes` is optional."""
+        model = self._model_for(X)
+        rows, declared = model.learner.layout.read(X), model.targets
+        if classes is not None:
+            declared = declared.including(read_labels(list(classes), len(classes))[0])
+        self._learn(model, rows, y, sample_weight, declared=declared)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each of `classes_`."""
+        model = self._learned()
+        readout, counts = model.learner.readout, model.learner.totals
+        variance = readout.noise().sum() / max(np.count_nonzero(counts) - 1, 1)
+        temperature = _TEMPERATURE * math.sqrt(max(variance, _LEAST_VARIANCE))
+
+        def probabilities(code: Code) -> np.ndarray:
+            scores = self._weigh(model, readout.predict(code), counts)
+            if model.learner.recipe.drift:  # its noise leaves out much that is still uncertain
+                scores /= np.sqrt(1 + readout.leverage(code))[:, None]
+            return softmax(scores / temperature, axis=1)
+
+        return self._map_codes(X, probabilities)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted correctly. A class that was never learned counts as wrong."""
+        predicted = self.predict(X)
+        position = self.model_.targets.position
+
+        def positions_of(values: Any) -> np.ndarray:
+            labels, which = read_labels(values, len(predicted))
+            return np.array([position.get(label, -1) for label in labels])[which]
+
+        is_right = positions_of(predicted) == positions_of(y)
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
+
+    def _recipe(self) -> AnyRecipe:
+        recipe = super()._recipe()
+        self._class_weights(self._no_targets, np.zeros(0))  # refuses bad ones now
+        return recipe
+
+    def _decide(self, model: Model[Labels], outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        return model.targets.array[self._weigh(model, outputs, totals).argmax(axis=1)]
+
+    def _weigh(self, model: Model[Labels], scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Scores estimate probabilities: apply the classes' weights, then restore the sum."""
+        weights = self._class_weights(model.targets, counts) * (counts > 0)
+        needs_boost = not model.learner.recipe.drift and self.class_weight != "balanced"
+        weighed = scores * _rare_class_boost(counts) if needs_boost else scores
+        if self.class_weight is not None:
+            # Multiplying a score that is mere noise would hand most rows to a heavy class.
+            lightest = np.min(weights, axis=-1, keepdims=True, initial=np.inf, where=weights > 0)
+            weighed = weighed + (weights / lightest - 1) * np.maximum(weighed - _NOISE_FLOOR, 0)
+        weighed = np.where(weights > 0, weighed, _NEVER)
+        return weighed * (_mass(scores) / _mass(weighed))
+
+    def _class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
+        if self.class_weight is None:
+            return np.ones(counts.shape)
+        if self.class_weight == "balanced":
+            return counts.sum(axis=-1, keepdims=True) / np.where(counts > 0, counts, np.inf)
+        if not isinstance(self.class_weight, Mapping):
+            raise ValueError(
+                f"class_weight must be a dict or 'balanced', not {self.class_weight!r}"
+            )
+        weights = np.ones(counts.shape)
+        for label, weight in self.class_weight.items():
+            if not (isinstance(weight, int | float | np.number) and 0 <= weight < math.inf):
+                raise ValueError(f"class_weight for {label!r} must be 0 or more, not {weight!r}")
+            if (position := labels.position.get(as_label(label))) is not None:
+                weights[..., position] = weight
+        return weights
+
+
+def _mass(scores: np.ndarray) -> np.ndarray:
+    return np.maximum(scores, 0).sum(axis=1, keepdims=True) + 1e-3
+
+
+def _rare_class_boost(counts: np.ndarray) -> np.ndarray:
+    """Least squares shrinks a class with few rows until it is never predicted; this undoes that.
+
+    The boost peaks at about 15 rows: fewer may be typing mistakes, and many need no help. It
+    fades for a class that is not small beside both a typical class and the whole.
+    """
+    total = np.maximum(counts.sum(axis=-1, keepdims=True), 1e-30)
+    typical = np.maximum((counts * counts).sum(axis=-1, keepdims=True) / total, 1e-30)
+    rarity = 1 / (1 + (counts / np.minimum(0.1 * typical, 0.015 * total)) ** 2)
+    return 1 + 11 * rarity * counts / (counts + 5) / (1 + (counts / 35) ** 2)
