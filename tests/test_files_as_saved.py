@@ -126,4 +126,4 @@ def test_the_order_is_not_guessed_for_a_column_that_changes_spelling(run, monkey
     monkeypatch.setattr(tables, "BATCH_ROWS", 4)
     Path("data.csv").write_text("x,y\n" + "2026-01-31,a\n" * 4 + "03/04/2026,b\n")
     message = run("learn model data.csv --target y --size 64", status=1).stderr
-    assert "row 6, column 'x': '03/04/2026' is not a date" in message
+    assert "row 6, column 'x': '03/04/2026' could have the day" in message

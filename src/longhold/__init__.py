@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from longhold.estimators import Classifier, Regressor, load
+    from longhold.estimators import Classifier, Regressor, load, merge
 
-__all__ = ["Classifier", "Regressor", "load"]
+__all__ = ["Classifier", "Regressor", "load", "merge"]
 
 
 def __getattr__(name: str) -> Any:

@@ -2,20 +2,35 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 # Lower case, without padding. "none" and "-" can be real categories, but are no numbers.
-MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"})
-MISSING_NUMBER = MISSING | {"none", "?", "-", "--", ".", "\\n"}
+SPREADSHEET_ERRORS = (
+    "#N/A",
+    "#N/A N/A",
+    "#DIV/0!",
+    "#VALUE!",
+    "#REF!",
+    "#NAME?",
+    "#NUM!",
+    "#NULL!",
+)
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "?", "\\n"}
+    | set(map(str.lower, SPREADSHEET_ERRORS))
+)
+MISSING_NUMBER = MISSING | {"none", "nil", "missing", "-", "--", "\u2013", "\u2014", "."}
 
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
 ZERO_PADDED = r"^0\d+$"  # a code such as 007
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,30}))(?:\.0*)?")
+_DECIMAL_COMMA = re.compile(r"-?[0-9]+,([0-9]{1,2}|[0-9]{4,})")
 
 
 def whole_number(text: str) -> int | None:
@@ -29,6 +44,8 @@ def spell(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = unicodedata.normalize("NFC", str(value).strip())
+    if _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
     if (number := whole_number(text)) is not None:
         return str(number)
     return text.lower() if text.lower() in ("true", "false") else text
@@ -64,13 +81,22 @@ def split_names(options: Sequence[str], present: Collection[str]) -> list[str]:
     return [one for name in options for one in ([name] if name in present else name.split(","))]
 
 
-def find_column(name: str, names: tuple[str, ...]) -> int:
-    """The position of `name`: an exact match, or else one that differs in case or padding."""
-    matches = [j for j, other in enumerate(names) if other == name]
-    matches = matches or [j for j, other in enumerate(names) if fold(other) == fold(name)]
-    if len(matches) > 1:
-        raise ValueError(f"{len(matches)} columns are named {name!r}")
-    if not matches:
-        present = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-        raise ValueError(f"column {name!r} is missing; the columns are {present}")
-    return matches[0]
+class ColumnFinder:
+    """Gives the position of a name: an exact match, or else one that differs in case or padding."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+        self._exact, self._folded = defaultdict(list), defaultdict(list)
+        for j, name in enumerate(names):
+            self._exact[name].append(j)
+            self._folded[fold(name)].append(j)
+
+    def __call__(self, name: str) -> int:
+        matches = self._exact.get(name) or self._folded.get(fold(name), [])
+        if len(matches) > 1:
+            raise ValueError(f"{len(matches)} columns are named {name!r}")
+        if not matches:
+            names = self._names
+            present = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+            raise ValueError(f"column {name!r} is missing; the columns are {present}")
+        return matches[0]

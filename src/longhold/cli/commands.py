@@ -1,6 +1,5 @@
 """The commands' arguments. Each imports its work only when it runs, to keep `--help` quick."""
 
-import codecs
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,7 @@ from typer import Argument, Option
 from longhold.cli.terminal import one_message_on_error, report, say
 
 if TYPE_CHECKING:
-    from longhold.files.spellings import Conventions
+    from longhold.files.tables import Conventions
 
 app = typer.Typer(
     help="Learn from data that arrives over time, without forgetting and without keeping it.",
@@ -38,21 +37,31 @@ class DateOrder(StrEnum):
 
 
 _DATA = (
-    "A CSV or Parquet file, - for standard input, or a folder with a subfolder of images per class."
+    "A table (CSV, Excel, Parquet or JSON Lines), - for standard input, or a folder with a "
+    "subfolder of images per class."
 )
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.")]
 Data = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
+AllData = Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)]
 Target = Annotated[
     str | None, Option(metavar="COL", help="The column to predict. It is remembered.")
 ]
+ChosenTask = Annotated[Task | None, Option(help="By default, the target's values decide.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="A column to leave out.")]
+Category = Annotated[
+    list[str] | None, Option(metavar="COL", help="A column of codes that look like numbers.")
+]
+Size = Annotated[int | None, Option(help="The width of the code; about 4,096 by default.")]
+Again = Annotated[bool, Option("--again", help="Count rows even if they have been counted before.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of CSV files.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of text files.")]
 Decimal = Annotated[
     DecimalMark | None, Option(help="The decimal mark, where a file leaves it in doubt.")
 ]
 Dates = Annotated[
     DateOrder | None, Option(help="Day or month first, where a file leaves it in doubt.")
 ]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 
 
 @app.command()
@@ -79,35 +88,91 @@ def demo(
 @app.command()
 def learn(
     model: ModelPath,
-    data: Annotated[list[Path], Argument(metavar="DATA...", help=_DATA)],
+    data: AllData,
     target: Target = None,
     drift: Annotated[bool, Option("--drift", help="Follow a right answer that changes.")] = False,
-    task: Annotated[Task | None, Option(help="By default, the target's values decide.")] = None,
+    task: ChosenTask = None,
     class_weight: Annotated[
         list[str] | None,
         Option(metavar="balanced|LABEL=WEIGHT,...", help="How much each class matters."),
     ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column to leave out.")
+    ignore: Ignore = None,
+    category: Category = None,
+    size: Size = None,
+    min_score: Annotated[
+        float | None,
+        Option(metavar="X", help="Fail if the accuracy or r2 on a new file is below this."),
     ] = None,
-    category: Annotated[
-        list[str] | None, Option(metavar="COL", help="A column of codes that look like numbers.")
-    ] = None,
-    size: Annotated[
-        int | None, Option(help="The width of the code; about 4,096 by default.")
-    ] = None,
+    again: Again = False,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
     date_order: Dates = None,
+    sheet: Sheet = None,
 ) -> None:
     """Create MODEL, or score each DATA with it and then learn that too."""
-    from longhold.cli.learning import Request, learn_files
+    from longhold.cli.creating import Request
+    from longhold.cli.learning import Terms, learn_files
 
     with one_message_on_error():
-        request = Request(
-            target, drift, task, size, class_weight or [], ignore or [], category or []
-        )
-        learn_files(model, data, request, _conventions(encoding, decimal, date_order))
+        request = Request(target, drift, task, size, ignore or [], category or [])
+        terms = Terms(class_weight or [], min_score, again)
+        learn_files(model, data, request, terms, _conventions(encoding, decimal, date_order, sheet))
+
+
+@app.command()
+def calibrate(
+    model: ModelPath,
+    data: AllData,
+    target: Target = None,
+    task: ChosenTask = None,
+    ignore: Ignore = None,
+    category: Category = None,
+    size: Size = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    date_order: Dates = None,
+    sheet: Sheet = None,
+) -> None:
+    """Create an empty MODEL, whose copies can learn apart and then merge."""
+    from longhold.cli.creating import Request, calibrate_files
+
+    with one_message_on_error():
+        request = Request(target, False, task, size, ignore or [], category or [])
+        calibrate_files(model, data, request, _conventions(encoding, decimal, date_order, sheet))
+
+
+@app.command()
+def forget(
+    model: ModelPath,
+    data: AllData,
+    target: Target = None,
+    again: Again = False,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    date_order: Dates = None,
+    sheet: Sheet = None,
+) -> None:
+    """Take the rows of each DATA back out of MODEL."""
+    from longhold.cli.forgetting import forget_files
+
+    with one_message_on_error():
+        forget_files(model, data, target, again, _conventions(encoding, decimal, date_order, sheet))
+
+
+@app.command()
+def merge(
+    out: Annotated[Path, Argument(metavar="OUT", help="The file to write.")],
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="OUT may be one of them.")],
+    again: Again = False,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace OUT even if what it has learned is lost.")
+    ] = False,
+) -> None:
+    """Write the model that would have learned the rows of every MODEL."""
+    from longhold.cli.merging import merge_files
+
+    with one_message_on_error():
+        merge_files(out, models, again=again, overwrite=overwrite)
 
 
 @app.command()
@@ -123,12 +188,15 @@ def predict(
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
     date_order: Dates = None,
+    sheet: Sheet = None,
 ) -> None:
     """Write CSV with a prediction and its confidence for each row of DATA."""
     from longhold.cli.predicting import predict_file
 
     with one_message_on_error():
-        predict_file(model, data, output, keep or [], _conventions(encoding, decimal, date_order))
+        predict_file(
+            model, data, output, keep or [], _conventions(encoding, decimal, date_order, sheet)
+        )
 
 
 @app.command()
@@ -140,12 +208,13 @@ def score(
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
     date_order: Dates = None,
+    sheet: Sheet = None,
 ) -> None:
     """Show how well MODEL does on DATA, without learning it."""
     from longhold.cli.scoring import score_file
 
     with one_message_on_error():
-        score_file(model, data, target, as_json, _conventions(encoding, decimal, date_order))
+        score_file(model, data, target, as_json, _conventions(encoding, decimal, date_order, sheet))
 
 
 @app.command()
@@ -157,11 +226,14 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
         describe_model(model, as_json)
 
 
-def _conventions(encoding: str, decimal: str | None, date_order: str | None) -> "Conventions":
-    from longhold.files.spellings import Conventions
+def _conventions(
+    encoding: str, decimal: str | None, date_order: str | None, sheet: str | None
+) -> "Conventions":
+    from longhold.files.tables import Conventions
 
     try:
-        codecs.lookup(encoding)
+        "".encode(encoding)
     except LookupError:
         raise ValueError(f"{encoding!r} is not a known encoding") from None
-    return Conventions(encoding, decimal and {"point": ".", "comma": ","}[decimal], date_order)
+    mark = decimal and {"point": ".", "comma": ","}[decimal]
+    return Conventions(encoding, mark, date_order, sheet)

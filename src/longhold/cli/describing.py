@@ -4,15 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
+from longhold.cli.bookkeeping.matching import name_of
 from longhold.cli.terminal import listing, report
-from longhold.estimators import (
-    BaseClassifier,
-    Estimator,
-    load,
-)
+from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.estimators.cells import Kind
 from longhold.estimators.columns import Columns
 from longhold.estimators.labels import Labels
+from longhold.estimators.ledger import State
 from longhold.estimators.parts import Layout
 
 
@@ -32,6 +30,7 @@ def describe_model(model_path: Path, as_json: bool) -> None:
         "expansion": type(learner.expansion).__name__.lower(),
         "width": learner.expansion.width,
         "warming_up": learner.held is not None,
+        "files": list(dict.fromkeys(map(name_of, model.ledger.entries(State.LEARNED)))),
     }
     if as_json:
         report(json.dumps(facts | {"columns": _kinds_by_name(learner.layout)}, default=str))

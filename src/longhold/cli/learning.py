@@ -1,72 +1,56 @@
 """`longhold learn`."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from filelock import FileLock
 
-from longhold import text
-from longhold.cli.describing import describe_inputs, task_of
-from longhold.cli.scoring import headline, score_source
-from longhold.cli.sources import Needs, Source, open_source
-from longhold.cli.sources.images import ImageSource
-from longhold.cli.targets import TargetReader, TargetSurvey
-from longhold.cli.terminal import report, say
-from longhold.estimators import (
-    BaseClassifier,
-    Classifier,
-    Estimator,
-    Regressor,
-    load,
-)
-from longhold.estimators.calibration import Calibration
-from longhold.estimators.cells import Kind
-from longhold.estimators.columns import Columns
-from longhold.files.spellings import Conventions
+from longhold.cli.bookkeeping.plans import Plan
+from longhold.cli.bookkeeping.traces import Trace
+from longhold.cli.creating import Request, create, refuse_conflicts
+from longhold.cli.examples import Batch, Examples
+from longhold.cli.scoring import headline, score_examples
+from longhold.cli.sources import open_sources
+from longhold.cli.sources.base import blaming
+from longhold.cli.targets import TargetReader
+from longhold.cli.terminal import counted, report, say
+from longhold.cli.updating import save, updating
+from longhold.estimators import BaseClassifier, Estimator, load
+from longhold.files.tables import Conventions
 
 
-class Request(NamedTuple):
-    target: str | None
-    drift: bool
-    task: str | None
-    size: int | None
+class Terms(NamedTuple):
+    """The options that may differ from one `learn` to the next."""
+
     class_weight: list[str]
-    ignore: list[str]
-    categories: list[str]
+    min_score: float | None
+    again: bool
 
 
 def learn_files(
-    model_path: Path, data: list[Path], request: Request, conventions: Conventions
+    model_path: Path, data: list[Path], request: Request, terms: Terms, conventions: Conventions
 ) -> None:
     """Nothing is saved unless every file was learned."""
-    real_path = model_path.resolve()
-    if not real_path.parent.is_dir():
-        raise ValueError(f"cannot write {model_path}: there is no folder {real_path.parent}")
-    class_weight = _parse_class_weight(request.class_weight)
-
-    # Two commands that update one model take turns, so both count.
-    with FileLock(real_path.with_name(f".{real_path.name}.lock")), ExitStack() as cleanup:
+    if terms.min_score is not None and not terms.min_score <= 1:
+        raise ValueError("--min-score is an accuracy or an r2, and so at most 1")
+    class_weight = _parse_class_weight(terms.class_weight)
+    with updating(model_path):
         estimator = load(model_path) if model_path.exists() else None
         if estimator is not None:
-            _refuse_conflicts(estimator, request)
-        layout = estimator.model_.learner.layout if estimator else None
-        target = request.target or (estimator.model_.target_name if estimator else None)
-        needs = Needs(layout, target, True, ignore=request.ignore, categories=request.categories)
-        sources = [open_source(data[0], needs, conventions, cleanup)]
-        if estimator is None:
-            needs = needs._replace(inputs=sources[0].inputs)
-        sources += [open_source(path, needs, conventions, cleanup) for path in data[1:]]
-        estimator = estimator or _create(sources, request)
-        estimator.model_.target_name = target
-        if class_weight and not isinstance(estimator, BaseClassifier):
-            raise ValueError("--class-weight needs classes, and this target is a quantity")
+            refuse_conflicts(estimator, request)
+        needs = request.needs(estimator)
+        with open_sources(data, needs, conventions) as sources:
+            estimator = estimator or create(sources, request)
+            estimator.model_.target_name = needs.target
+            if class_weight and not isinstance(estimator, BaseClassifier):
+                raise ValueError("--class-weight needs classes, and this target is a quantity")
+            targets, n_before = TargetReader(estimator), estimator.n_samples_seen_
+            for source in sources:
+                _learn_new_rows(
+                    estimator, Examples(source, estimator.model_.learner, targets), terms
+                )
 
-        targets = TargetReader(estimator)
-        for source in sources:
-            _learn_source(estimator, source, targets)
         if isinstance(class_weight, dict):
             class_weight = {
                 _known_label(estimator, targets, name): weight
@@ -74,68 +58,53 @@ def learn_files(
             }
         if class_weight:
             estimator.set_params(class_weight=class_weight)
-        estimator.save(model_path)
-    say(f"Saved {model_path}, which has learned {estimator.n_samples_seen_:,} rows.")
+        if class_weight or estimator.n_samples_seen_ > n_before:
+            save(estimator, model_path)
 
 
-def _learn_source(estimator: Estimator[Any], source: Source, targets: TargetReader) -> None:
-    if estimator.n_samples_seen_:
-        summary = score_source(estimator, source, targets)
-        report(f"{source.name}: {headline(summary)} before learning")
-    with source.reading("Learning") as parts:
-        for part in parts:
-            estimator.partial_fit(part.X, targets.read(part))
+def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms) -> None:
+    ledger, has_learned = estimator.model_.ledger, estimator.n_samples_seen_ > 0
 
-
-def _create(sources: list[Source], request: Request) -> Estimator[Any]:
-    """A first pass over all the files fixes the calibration and the task."""
-    calibration, survey = Calibration(), TargetSurvey()
-    for source in sources:
-        if isinstance(source, ImageSource) != isinstance(sources[0], ImageSource):
-            raise ValueError(f"{source.name}: one model cannot learn both tables and images")
-        if isinstance(source, ImageSource):  # only the number of channels counts, so decode none
-            calibration.add(np.zeros((1, 1, 1, 3)))
-            continue
-        with source.reading("Calibrating") as parts:
-            for part in parts:
-                calibration.add(part.X)
-                survey.add(part)
-
-    is_quantity = request.task == "regression" if request.task else survey.is_quantity()
-    estimator = (Regressor if is_quantity else Classifier)(drift=request.drift, size=request.size)
-    estimator.calibrate(calibration)
-    say(
-        f"New model for {task_of(estimator)}" + ("." if request.task else " (--task changes that).")
-    )
-    say(f"Inputs: {describe_inputs(estimator.model_.learner.layout)}")
-    return estimator
-
-
-def _refuse_conflicts(estimator: Estimator[Any], request: Request) -> None:
-    """A nightly job may repeat the options that created the model, but cannot change them."""
-    model = estimator.model_
-    layout = model.learner.layout
-    named = isinstance(layout, Columns) and zip(layout.names or (), layout.kinds, strict=False)
-    kinds = {text.fold(name): kind for name, kind in named or ()}
-
-    def kinds_of(options: list[str]) -> set[Kind | None]:
-        return {kinds.get(name) for name in text.split_names([*map(text.fold, options)], kinds)}
-
-    remembered = model.target_name or request.target or ""
-    conflicts = {
-        "--drift": request.drift and not model.learner.recipe.drift,
-        "--task": request.task not in (None, task_of(estimator)),
-        "--size": request.size not in (None, getattr(estimator, "size", None)),
-        "--target": text.fold(request.target or remembered) != text.fold(remembered),
-        "--ignore": kinds_of(request.ignore) & set(Kind),
-        "--category": kinds_of(request.categories) & {Kind.NUMBER, Kind.DATE},
-    }
-    for option, differs in conflicts.items():
-        if differs:
-            raise ValueError(
-                f"{option} differs from how this model was created (see `longhold info`); "
-                "leave it out, or learn into a new file"
+    def plan_for(trace: Trace) -> Plan:
+        with blaming(examples.name):
+            return examples.bookkeeping.plan_learning(
+                ledger, trace, examples.name, again=terms.again
             )
+
+    def learn(batch: Batch) -> np.ndarray:
+        estimator.partial_fit(batch.X, batch.y)
+        return batch.hashes
+
+    # All rows are new to a model that has none, so it can do without a pass to look them up.
+    plan = plan_for(examples.trace()) if has_learned else None
+    if plan is not None:
+        if n_known := len(plan.trace) - plan.n_rows:
+            say(
+                f"{examples.name}: skipping {counted(n_known, 'row')} learned before, which leaves "
+                f"{plan.n_rows:,} (--again learns them twice)"
+            )
+        if not plan.n_rows:
+            return
+        _require_score(examples.name, score_examples(estimator, examples, plan), terms.min_score)
+    with examples.reading("Learning", plan, watches_ranges=not has_learned) as batches:
+        trace = Trace(map(learn, batches))
+    estimator.model_.ledger = (plan or plan_for(trace)).ledger
+
+
+def _require_score(name: str, summary: dict[str, Any], least: float | None) -> None:
+    report(f"{name}: {headline(summary)} before learning")
+    score = summary.get("accuracy", summary.get("r2"))
+    if least is None:
+        return
+    if score is None:
+        raise ValueError(
+            f"{name}: its targets are all equal, so it has no r2 for --min-score to judge; "
+            "the model is unchanged"
+        )
+    if not score >= least:
+        raise ValueError(
+            f"{name}: the score {score:.4f} is below --min-score {least:g}; the model is unchanged"
+        )
 
 
 def _parse_class_weight(options: list[str]) -> dict[str, float] | str:

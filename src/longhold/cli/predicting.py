@@ -3,62 +3,87 @@
 import csv
 import re
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from longhold.cli.sources import Needs, open_source
-from longhold.cli.terminal import printable
-from longhold.estimators import (
-    BaseClassifier,
-    BaseRegressor,
-    load,
-)
-from longhold.files.replacing import replacing
-from longhold.files.spellings import Conventions
+import numpy as np
 
-# What a spreadsheet would run as a formula, unless it is only a signed number.
-_FORMULA = re.compile(r"(?![+-][\d.,]+([eE][+-]?\d+)?$)(\s*[=+@-]|[\t\r])")
+from longhold.cli.ranges import RangeWatch
+from longhold.cli.sources import Needs, open_sources
+from longhold.cli.terminal import printable
+from longhold.estimators import BaseClassifier, BaseRegressor, load
+from longhold.estimators.columns import already_read
+from longhold.files.archive import is_archive
+from longhold.files.replacing import replacing
+from longhold.files.tables import Conventions
+from longhold.threads import slices
+
+# Where a spreadsheet would start a formula, also one that splits cells at semicolons or tabs.
+# A sign alone, or with only a number after it, starts none.
+_FORMULA = re.compile(
+    r"^(?=[\t\r])|(^|(?<=[;\t]))(?![+-]([\d.,]+([eE][+-]?\d+)?)?$)(?=\s*[-=+@\uff0d\uff1d\uff0b\uff20])"
+)
+_PROBABILITIES_AT_ONCE = 1 << 22
 
 
 def predict_file(
     model_path: Path, data: Path, output: Path | None, keep: list[str], conventions: Conventions
 ) -> None:
-    if (
-        output
-        and output.exists()
-        and any(path.exists() and output.samefile(path) for path in (model_path, data))
-    ):
-        raise ValueError(f"writing the predictions to {output} would overwrite an input")
+    if output is not None:
+        _refuse_harm(output, model_path, data)
     estimator = load(model_path)
-    needs = Needs(estimator.model_.learner.layout, estimator.model_.target_name, keep=keep)
-    with ExitStack() as cleanup:
-        source = open_source(data, needs, conventions, cleanup)
-        file = cleanup.enter_context(replacing(output)) if output else sys.stdout.buffer
-        with source.reading("Predicting") as parts:
-            for index, part in enumerate(parts):
-                results = _predict(estimator, part.X)
-                kept = {
-                    f"input_{name}" if name in results else name: cells.to_pylist()
-                    for name, cells in part.kept.items()
-                }
-                file.write(
-                    _as_csv(kept | results, with_header=index == 0, for_terminal=file.isatty())
-                )
-
-
-def _predict(estimator: BaseClassifier | BaseRegressor, X: Any) -> dict[str, list[Any]]:
-    if isinstance(estimator, BaseClassifier):
-        probabilities = estimator.predict_proba(X)
-        return {
-            "prediction": estimator.classes_[probabilities.argmax(axis=1)].tolist(),
-            "confidence": probabilities.max(axis=1).round(4).tolist(),
-        }
-    results = {}
-    for name, values in zip(
-        ("prediction", "std"), estimator.predict(X, return_std=True), strict=True
+    learner = estimator.model_.learner
+    needs, watch = (
+        Needs(learner.layout, estimator.model_.target_name, keep=keep),
+        RangeWatch(learner),
+    )
+    with (
+        open_sources([data], needs, conventions) as (source,),
+        replacing(output) if output else nullcontext(sys.stdout.buffer) as file,
+        source.reading("Predicting") as parts,
     ):
+        for index, part in enumerate(parts):
+            rows = learner.layout.read(part.inputs())
+            watch.add(rows)
+            results = (
+                _classes(estimator, rows)
+                if isinstance(estimator, BaseClassifier)
+                else _quantities(estimator, rows)
+            )
+            kept = {
+                f"input_{name}" if name in results else name: cells.to_pylist()
+                for name, cells in part.kept().items()
+            }
+            file.write(_as_csv(kept | results, with_header=index == 0, for_terminal=file.isatty()))
+    watch.report(source.name)
+
+
+def _refuse_harm(output: Path, *inputs: Path) -> None:
+    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"writing the predictions to {output} would overwrite an input")
+    if is_archive(output):
+        raise ValueError(f"writing the predictions to {output} would overwrite a model")
+    if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".jsonl", ".json", ".gz"):
+        raise ValueError(f"predictions are written as CSV, which {output} would not be opened as")
+
+
+def _classes(estimator: BaseClassifier, rows: Any) -> dict[str, list[Any]]:
+    best, confidence = np.empty(len(rows), int), np.empty(len(rows))
+    for part in slices(len(rows), _PROBABILITIES_AT_ONCE // max(len(estimator.classes_), 1)):
+        probabilities = estimator.predict_proba(already_read(rows[part]))
+        best[part], confidence[part] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    return {
+        "prediction": estimator.classes_[best].tolist(),
+        "confidence": confidence.round(4).tolist(),
+    }
+
+
+def _quantities(estimator: BaseRegressor, rows: Any) -> dict[str, list[Any]]:
+    results = {}
+    both = estimator.predict(already_read(rows), return_std=True)
+    for name, values in zip(("prediction", "std"), both, strict=True):
         columns = values.reshape(len(values), -1).T
         for j, column in enumerate(columns.tolist()):
             results[name if len(columns) == 1 else f"{name}_{j}"] = [
@@ -71,7 +96,7 @@ def _as_csv(columns: dict[str, list[Any]], *, with_header: bool, for_terminal: b
     def as_text(cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
-        cell = f"'{cell}" if _FORMULA.match(cell) else cell
+        cell = _FORMULA.sub("'", cell)
         return printable(cell) if for_terminal else cell
 
     # In some Python releases the writer quotes only the line breaks in its own terminator.

@@ -1,20 +1,17 @@
 """`longhold score`."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from longhold.cli.sources import Needs, Source, open_source
+from longhold.cli.bookkeeping.plans import Plan
+from longhold.cli.examples import Examples
+from longhold.cli.sources import Needs, open_sources
 from longhold.cli.targets import TargetReader
-from longhold.cli.terminal import report, report_table
-from longhold.estimators import (
-    BaseClassifier,
-    Estimator,
-    load,
-)
+from longhold.cli.terminal import counted, report, report_table
+from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.experiments.scores import ClassScore, QuantityScore
-from longhold.files.spellings import Conventions
+from longhold.files.tables import Conventions
 
 
 def score_file(
@@ -23,9 +20,10 @@ def score_file(
     estimator = load(model_path)
     model = estimator.model_
     needs = Needs(model.learner.layout, target or model.target_name, is_labelled=True)
-    with ExitStack() as cleanup:
-        source = open_source(data, needs, conventions, cleanup)
-        summary = score_source(estimator, source, TargetReader(estimator))
+    with open_sources([data], needs, conventions) as (source,):
+        summary = score_examples(
+            estimator, Examples(source, model.learner, TargetReader(estimator))
+        )
 
     if as_json:
         report(json.dumps(summary, default=str))
@@ -44,13 +42,13 @@ def score_file(
         report_table(["class", "rows", "recall", "precision"], rows)
 
 
-def score_source(
-    estimator: Estimator[Any], source: Source, targets: TargetReader
+def score_examples(
+    estimator: Estimator[Any], examples: Examples, plan: Plan | None = None
 ) -> dict[str, Any]:
     score = ClassScore() if isinstance(estimator, BaseClassifier) else QuantityScore()
-    with source.reading("Scoring") as parts:
-        for part in parts:
-            score.add(targets.read(part), estimator.predict(part.X))
+    with examples.reading("Scoring", plan, watches_ranges=True) as batches:
+        for batch in batches:
+            score.add(batch.y, estimator.predict(batch.X))
     return score.summary()
 
 
@@ -61,7 +59,7 @@ def headline(summary: dict[str, Any]) -> str:
         figures = (
             f"r2 {_figure(summary['r2'])}, mean absolute error {summary['mean_absolute_error']:.4g}"
         )
-    return f"{figures} on {summary['rows']:,} rows"
+    return f"{figures} on {counted(summary['rows'], 'row')}"
 
 
 def _figure(value: float | None) -> str:

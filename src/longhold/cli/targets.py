@@ -1,42 +1,73 @@
 """A file's target column: whether it is a class or a quantity, and its values for the model."""
 
 import re
+import zlib
 from collections import Counter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longhold import text
 from longhold.cli.sources import Part
+from longhold.cli.sources.images import ImagePart
 from longhold.cli.terminal import say
-from longhold.errors import RowError
 from longhold.estimators import BaseClassifier, BaseRegressor, Estimator
 from longhold.estimators.cells import Kind, kind_of
-from longhold.estimators.labels import MAX_CLASSES
+from longhold.estimators.labels import MAX_CLASSES, limit_classes
+from longhold.estimators.quantities import read_quantities
 
-_MISSING_LABELS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+# Fewer than for other cells, and case counts: "Na" and "none" can be classes.
+_MISSING_LABELS = pa.array(
+    [
+        *("", "?", "\\N", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
+        *text.SPREADSHEET_ERRORS,
+    ]
+)
 _FEW_VALUES = 20
 
 
-class TargetSurvey:
-    """Decides from the values whether a target is a quantity."""
+def drop_unlabelled(part: Part, *, is_quantity: bool) -> set[str]:
+    """Returns the spellings that were taken for no label."""
+    if isinstance(part, ImagePart):  # a folder's name is never a gap
+        return set()
+    cells = part.labels()
+    if not text.is_text(cells.type):
+        part.narrow(~cells.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+        return set()
+    cells = pc.utf8_trim_whitespace(cells).fill_null("")
+    is_missing = (
+        text.without_missing(cells).is_null() if is_quantity else pc.is_in(cells, _MISSING_LABELS)
+    )
+    part.narrow(~is_missing.to_numpy(zero_copy_only=False))
+    return set(cells.filter(is_missing).unique().to_pylist()) - {""}
 
-    def __init__(self) -> None:
+
+class TargetSurvey:
+    """Decides from the values whether a target is a quantity, unless the user has."""
+
+    def __init__(self, is_quantity: bool | None) -> None:
+        self._is_quantity = is_quantity
         self._counts: Counter[str] = Counter()
-        self._kinds: set[Kind] = set()
 
     def add(self, part: Part) -> None:
-        cells = part.quantities
-        if len(self._counts) <= MAX_CLASSES:
-            self._kinds.add(kind_of(cells))
-            for entry in cells.drop_null().value_counts().to_pylist():
+        if not self._is_quantity and len(self._counts) <= MAX_CLASSES:
+            cells = part.labels() if self._is_quantity is False else part.quantities()
+            # A column that turns to text only later is reported when it is learned.
+            if not self._counts and kind_of(cells) is Kind.CATEGORY:
+                self._is_quantity = False
+            for entry in cells.value_counts().to_pylist():
                 self._counts[text.spell(entry["values"])] += entry["counts"]
+            if len(self._counts) > MAX_CLASSES and not self.is_quantity():
+                limit_classes(len(self._counts))
 
     def is_quantity(self) -> bool:
         """Fractions are. So are integers that seldom repeat, or many that thin out at one end."""
+        if self._is_quantity is not None:
+            return self._is_quantity
         numbers = sorted((float(v), n) for v, n in self._counts.items() if re.match(text.NUMBER, v))
-        if Kind.CATEGORY in self._kinds or len(numbers) <= 2:
+        if len(numbers) <= 2:
             return False
         values, counts = np.array(numbers).T
         if counts.mean() < 2 or (values != np.floor(values)).any():
@@ -52,31 +83,24 @@ class TargetReader:
     """Reads labels as the model's own classes where they are spelled alike."""
 
     def __init__(self, estimator: Estimator[Any]) -> None:
-        self._is_quantity = isinstance(estimator, BaseRegressor)
+        self.is_quantity = isinstance(estimator, BaseRegressor)
         classes = estimator.model_.targets.classes if isinstance(estimator, BaseClassifier) else ()
         self._by_spelling = {text.spell(label): label for label in classes}
         self._by_folding = {_fold(spelling): label for spelling, label in self._by_spelling.items()}
 
-    def read(self, part: Part) -> np.ndarray:
-        if self._is_quantity:
-            return part.quantities.to_numpy(zero_copy_only=False)
+    def read(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's target, and a number that stands for it in the row's hash."""
+        if self.is_quantity:
+            values = read_quantities(_as_array(part.quantities()), len(part))
+            return values, values
 
-        cells = part.labels
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
-        encoded = cells.dictionary_encode(null_encoding="encode")
+        encoded = part.labels().dictionary_encode()
         values, which = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        is_missing = np.array(
-            [value is None or str(value).strip() in _MISSING_LABELS for value in values]
-        )
-        if is_missing.any():
-            row = int(is_missing[which].argmax())
-            cell = values[which[row]]
-            raise RowError("the label is missing" + (f" ({cell!r})" if cell else ""), row)
         labels = np.empty(len(values), object)
         for index in np.argsort(-np.bincount(which), kind="stable"):  # the commonest spelling wins
             labels[index] = self.label_for(values[index])
-        return labels[which]
+        keys = np.array([zlib.crc32(_fold(text.spell(label)).encode()) for label in labels])
+        return labels[which], keys[which]
 
     def label_for(self, value: Any) -> Any:
         spelling = text.spell(value)
@@ -86,10 +110,18 @@ class TargetReader:
                 number = text.whole_number(spelling)
                 label = number if number is not None else value.strip()
             known = self._by_folding.setdefault(_fold(spelling), label)
+            limit_classes(len(self._by_folding))
             if known != label:
                 say(f"Reading the label {label!r} as {known!r}.")
             self._by_spelling[spelling] = known
         return self._by_spelling[spelling]
+
+
+def _as_array(cells: pa.Array) -> np.ndarray:
+    numbers = (
+        text.parse_floats(cells) if text.is_text(cells.type) else None
+    )  # spares making objects
+    return (cells if numbers is None else numbers).to_numpy(zero_copy_only=False)
 
 
 def _fold(spelling: str) -> str:

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_THAT_ARE_LONG = 1.0
 
 
@@ -30,6 +30,10 @@ def say(message: str) -> None:
 def listing(values: Sequence[object], most: int = 12) -> str:
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(str, values[:most])) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def report_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -76,6 +80,8 @@ def one_message_on_error() -> Iterator[None]:
     except (ValueError, OSError, MemoryError) as error:
         if isinstance(error, OSError) and error.filename:
             say(f"error: {error.filename}: {error.strerror}")
+        elif isinstance(error, MemoryError):
+            say("error: out of memory" + (f" ({error})" if str(error) else ""))
         else:
-            say(f"error: {str(error) or 'out of memory'}")
+            say(f"error: {error}")
         raise typer.Exit(1) from None

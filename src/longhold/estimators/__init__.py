@@ -5,6 +5,7 @@ from longhold.estimators.calibration import Calibration
 from longhold.estimators.classifier import Classifier
 from longhold.estimators.classifying import BaseClassifier
 from longhold.estimators.loading import load
+from longhold.estimators.merging import merge
 from longhold.estimators.regressing import BaseRegressor
 from longhold.estimators.regressor import Regressor
 
@@ -16,4 +17,5 @@ __all__ = [
     "Estimator",
     "Regressor",
     "load",
+    "merge",
 ]

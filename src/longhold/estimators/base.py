@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Self
@@ -14,6 +15,7 @@ from sklearn.utils import check_random_state
 from longhold.codes import Code
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.columns import Columns
+from longhold.estimators.forgetting import forget_batches
 from longhold.estimators.learner import Batch, Learner
 from longhold.estimators.model import Model, Targets
 from longhold.estimators.parts import AnyRecipe
@@ -51,6 +53,15 @@ class Estimator(BaseEstimator, Generic[Targets]):
         model = self._model_for(X)
         return self._learn(model, model.learner.layout.read(X), y, sample_weight, predicts=True)
 
+    def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take these rows back out, as if they had never been learned.
+
+        Pass the weights that they were learned with. A class whose last row goes disappears. If the
+        sums show that a row was never learned, a `ValueError` is raised and nothing changes.
+        """
+        self.model_ = forget_batches(self._learned(), [(X, y, sample_weight)])
+        return self
+
     def calibrate(self, X: Any, sample_weight: Any = None) -> Self:
         """Fix the columns' kinds and scales from `X`, so that `partial_fit` needs no warm-up.
 
@@ -75,9 +86,8 @@ class Estimator(BaseEstimator, Generic[Targets]):
                 "this model has no final calibration to share yet: call calibrate or fit, "
                 "or let partial_fit finish its warm-up"
             )
-        learner, blank = self.model_.learner, clone(self)
-        empty = Learner.empty(learner.recipe, learner.layout, learner.expansion)
-        blank.model_ = Model(empty, self._no_targets, self.model_.target_name)
+        blank = clone(self)
+        blank.model_ = Model(self.model_.learner.blank(), self._no_targets, self.model_.target_name)
         return blank
 
     def predict(self, X: Any) -> np.ndarray:
@@ -139,8 +149,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         """The model that learning `X` starts from. It replaces `model_` only on success."""
         if not hasattr(self, "model_"):
             return Model(Learner.uncalibrated(self._recipe(), X), self._no_targets)
-        model = self.model_
-        return Model(model.learner.settled(X), model.targets, model.target_name)
+        return replace(self.model_, learner=self.model_.learner.settled(X))
 
     def _learn(
         self,
@@ -158,7 +167,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         weights = read_weights(sample_weight, len(rows))
         if model.learner.n_rows == 0 and not weights.any():
             raise ValueError("every sample weight is zero, so there is nothing to learn")
-        targets, values = (declared or model.targets).absorb(y, weights)
+        targets, values = self._absorb(model, declared or model.targets, y, weights)
 
         # Nothing is refused from here on.
         n_unanswered = 0 if model.learner.n_rows else int((weights > 0).argmax()) + 1
@@ -179,6 +188,11 @@ class Estimator(BaseEstimator, Generic[Targets]):
             model.target_name = y.name or None
         self.model_ = model
         return _masked(np.concatenate(parts), n_unanswered) if predicts else None
+
+    def _absorb(
+        self, model: Model[Targets], targets: Targets, y: Any, weights: np.ndarray
+    ) -> tuple[Targets, np.ndarray]:
+        return targets.absorb(y, weights)
 
     def _learned(self) -> Model[Targets]:
         if not self.__sklearn_is_fitted__():

@@ -15,6 +15,7 @@ from longhold.errors import RowError
 _STRAY_SHARE = 0.05  # of cells that may be text in what is still taken for a column of numbers
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _FEW_CATEGORIES = 20
+_LONG_RUN = 50
 _WITH_UNIT = r"^[+-]?(\d+ |\d*[.,]\d+ ?)\D{1,6}$"
 _ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$"
 
@@ -63,14 +64,25 @@ def _kind_of_text(cells: pa.Array) -> Kind:
         return Kind.DATE
     if _share(cells, _WITH_UNIT) > 0.5 and len(cells.unique()) > _FEW_CATEGORIES:
         return Kind.NUMBER  # and so refused, which is better than "12.5 kg" as a category
-    numbers = _share(cells, text.NUMBER)
-    if numbers < 0.5 or _share(cells, text.ZERO_PADDED) > 0:
+    if _share(cells, text.ZERO_PADDED) > 0:
+        return Kind.CATEGORY
+    is_numeric = pc.match_substring_regex(cells, text.NUMBER)
+    first_word = pc.index(is_numeric, False).as_py()
+    if first_word < 0 or _are_plainly_numbers(cells[:first_word]):
+        return Kind.NUMBER  # and refused at the row where it turns to text, if it does
+    numbers = is_numeric.true_count / len(cells)
+    if numbers < 0.5:
         return Kind.CATEGORY
     # A few words among numbers are a mistake to report, not a reason to lose the numbers' order.
     has_fractions = _share(cells, r"^[+-]?\d*\.\d+$") > 0
     has_one_stray = round(len(cells) * (1 - numbers)) == 1 and len(cells) >= 10
     is_number = numbers >= 1 - _STRAY_SHARE or has_fractions or has_one_stray
     return Kind.NUMBER if is_number else Kind.CATEGORY
+
+
+def _are_plainly_numbers(run: pa.Array) -> bool:
+    """Whether a run of numbers is too long and too varied to be the start of a list of codes."""
+    return len(run) >= _LONG_RUN and len(run.unique()) > _FEW_CATEGORIES
 
 
 def _to_numbers(column: pa.Array) -> np.ndarray:

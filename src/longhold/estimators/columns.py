@@ -2,20 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of, to_floats
 from longhold.estimators.frames import Frame, as_frame
-from longhold.records import record
-from longhold.text import find_column
+from longhold.records import Sizes, record
+from longhold.text import ColumnFinder
 from longhold.threads import slices
 
 MAX_COLUMNS = 16_384
 MAX_MAGNITUDE = np.float64(1e100)
 _CELLS_PER_CHECK = 1 << 20
+
+
+def limit_inputs(n_columns: int, advice: str = "") -> None:
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(
+            f"there are {n_columns:,} input columns, and the limit is {MAX_COLUMNS:,}{advice}"
+        )
+
+
+class _AlreadyRead(NamedTuple):
+    rows: np.ndarray
+
+
+def already_read(rows: Any) -> Any:
+    """What a layout has read, as an `X` that it will take as it is. Images are that already."""
+    return _AlreadyRead(rows) if isinstance(rows, np.ndarray) and rows.ndim == 2 else rows
 
 
 @record
@@ -30,14 +46,11 @@ class Columns:
     def unsettled(cls, frame: Frame) -> "Columns":
         """The frame's columns, with every kind still to be decided."""
         n_columns = frame.shape[1]
-        if n_columns > MAX_COLUMNS:
-            raise ValueError(
-                f"X has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}; "
-                "pass images as (n, height, width) or (n, height, width, channels)"
-            )
+        limit_inputs(
+            n_columns, "; pass images as (n, height, width) or (n, height, width, channels)"
+        )
         if frame.names is not None and len(set(frame.names)) < n_columns:
-            for name in frame.names:
-                find_column(name, frame.names)  # names the repeated one
+            list(map(ColumnFinder(frame.names), frame.names))  # names the repeated one
         return cls(frame.names, (Kind.EMPTY,) * n_columns)
 
     def settled(self, frame: Frame) -> "Columns":
@@ -55,6 +68,10 @@ class Columns:
         kinds = tuple(decide(position) if kind is Kind.EMPTY else kind for kind, position in pairs)
         return Columns(self.names, kinds)
 
+    def check_sizes(self, sizes: Sizes) -> None:
+        for each in self.kinds, self.names or self.kinds:
+            sizes.agree(columns=len(each))
+
     def are(self, *kinds: Kind) -> np.ndarray:
         return np.array([kind in kinds for kind in self.kinds])
 
@@ -64,6 +81,8 @@ class Columns:
 
     def read(self, X: Any) -> np.ndarray:
         """Check all of `X`, and return it as numbers. A numeric array is not copied."""
+        if isinstance(X, _AlreadyRead):
+            return X.rows
         frame = X if isinstance(X, Frame) else as_frame(X)
         positions = self._positions_in(frame)
         if frame.numbers is not None and self.are_all_numbers:
@@ -74,20 +93,13 @@ class Columns:
                 try:
                     rows[:, j] = to_floats(frame.column(position), self.kinds[j])
                 except RowError as error:
-                    raise RowError(error.problem, error.row, self._name_of(j)) from None
+                    raise RowError(error.problem, error.row, self.name_of(j)) from None
         self._require_finite(rows)
         return rows
 
     def _positions_in(self, frame: Frame) -> Sequence[int]:
         if self.names is not None and frame.names is not None and frame.names != self.names:
-            positions = {name: j for j, name in enumerate(frame.names)}
-            is_plain = len(positions) == len(frame.names)
-            return [
-                positions[name]
-                if is_plain and name in positions
-                else find_column(name, frame.names)
-                for name in self.names
-            ]
+            return list(map(ColumnFinder(frame.names), self.names))
         if frame.shape[1] != len(self.kinds):
             raise ValueError(
                 f"X has {frame.shape[1]} features, "
@@ -95,7 +107,7 @@ class Columns:
             )
         return range(len(self.kinds))
 
-    def _name_of(self, j: int) -> str | int:
+    def name_of(self, j: int) -> str | int:
         return int(j) if self.names is None else self.names[j]
 
     def _require_finite(self, rows: np.ndarray) -> None:
@@ -107,4 +119,4 @@ class Columns:
                 row, j = np.argwhere(is_bad)[0]
                 value = rows[part][row, j]
                 problem = "infinite" if np.isinf(value) else f"beyond the limit of {MAX_MAGNITUDE}"
-                raise RowError(f"{value} is {problem}", part.start + row, self._name_of(j))
+                raise RowError(f"{value} is {problem}", part.start + row, self.name_of(j))

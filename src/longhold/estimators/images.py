@@ -7,7 +7,7 @@ import numpy as np
 
 from longhold.errors import RowError
 from longhold.estimators.frames import is_data_frame
-from longhold.records import record
+from longhold.records import Sizes, record
 
 MAX_CHANNELS = 16
 _SHAPES = "(n, height, width) or (n, height, width, channels)"
@@ -38,6 +38,9 @@ class Images:
                 f"the shape must be {_SHAPES}, with the channels last"
             )
         return cls(3 if n_channels == 1 else n_channels)
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.agree(channels=self.n_channels)
 
     def read(self, X: Any) -> ImageBatch:
         """Check all of `X`, and return images as (height, width, channels) without copying."""

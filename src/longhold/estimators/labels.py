@@ -40,11 +40,7 @@ class Labels:
         new = {label for label in labels if label not in self.position}
         if not new:
             return self
-        if len(self.classes) + len(new) > MAX_CLASSES:
-            raise ValueError(
-                f"there are {len(self.classes) + len(new):,} classes, and the limit is "
-                f"{MAX_CLASSES:,}; is the target an identifier or a quantity?"
-            )
+        limit_classes(len(self.classes) + len(new))
         return Labels(tuple(sorted([*self.classes, *new], key=_order)))
 
     def absorb(self, y: Any, weights: np.ndarray) -> tuple["Labels", np.ndarray]:
@@ -59,6 +55,12 @@ class Labels:
         labels = self.including(distinct)
         return labels, np.array([labels.position[label] for label in distinct])[which]
 
+    def joined(self, other: "Labels") -> tuple["Labels", np.ndarray, np.ndarray]:
+        """The classes of both, with the places and offsets of the other's outputs among them."""
+        labels = self.including(other.classes)
+        places = np.array([labels.position[label] for label in other.classes], int)
+        return labels, places, np.zeros(len(places))
+
     def insertions(self, earlier: "Labels") -> np.ndarray:
         """Where `np.insert` must put the outputs that `earlier` lacks."""
         new = (label for label in self.classes if label not in earlier.position)
@@ -70,6 +72,14 @@ class Labels:
         targets = np.zeros((len(positions), len(self.classes)))
         targets[np.arange(len(positions)), positions] = 1
         return targets
+
+
+def limit_classes(n_classes: int) -> None:
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"there are {n_classes:,} classes or more, and the limit is {MAX_CLASSES:,}; "
+            "is the target an identifier or a quantity?"
+        )
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[list[Label], np.ndarray]:

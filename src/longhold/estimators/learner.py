@@ -12,7 +12,7 @@ from longhold.estimators.frames import as_frame
 from longhold.estimators.images import Images, are_images
 from longhold.estimators.parts import AnyExpansion, AnyReadout, AnyRecipe, Layout
 from longhold.estimators.sample import Sample
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.threads import slices
 
 WARM_UP_ROWS = 256
@@ -63,8 +63,12 @@ class Learner:
             return cls.empty(recipe, images, recipe.build_expansion(images, None))
         frame = as_frame(X)
         columns = Columns.unsettled(frame).settled(frame.head(WARM_UP_ROWS))
-        learner = cls.empty(recipe, columns, recipe.build_expansion(columns, None))
-        learner.held = Batch(np.empty((0, frame.shape[1])), np.empty((0, 0)), np.empty(0))
+        return cls._warming_up(recipe, columns, frame.shape[1])
+
+    @classmethod
+    def _warming_up(cls, recipe: AnyRecipe, layout: Layout, n_columns: int) -> "Learner":
+        learner = cls.empty(recipe, layout, recipe.build_expansion(layout, None))
+        learner.held = Batch(np.empty((0, n_columns)), np.empty((0, 0)), np.empty(0))
         return learner
 
     def settled(self, X: Any) -> "Learner":
@@ -77,6 +81,20 @@ class Learner:
         learner = replace(self, layout=columns, totals=self.totals.copy())
         learner._recalibrate(self.held)
         return learner
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.agree(width=self.expansion.width, cells=self.expansion.n_cells)
+        sizes.array(self.totals, np.float64, "outputs")
+        if self.held is not None:
+            sizes.array(self.held.rows, np.float64, self.n_rows, "columns")
+            sizes.array(self.held.targets, np.float64, self.n_rows, "outputs")
+            sizes.array(self.held.weights, np.float64, self.n_rows)
+
+    def blank(self) -> "Learner":
+        """One that has learned nothing. A final calibration stays, and a provisional one goes."""
+        if self.held is None:
+            return Learner.empty(self.recipe, self.layout, self.expansion)
+        return Learner._warming_up(self.recipe, self.layout, self.held.rows.shape[1])
 
     def copy(self) -> "Learner":
         return replace(self, readout=copy.deepcopy(self.readout), totals=self.totals.copy())

@@ -7,6 +7,7 @@ from typing import Any
 from longhold.estimators.base import Estimator
 from longhold.estimators.storage import from_document, record_named
 from longhold.files.archive import read_archive
+from longhold.records import Sizes
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -18,6 +19,8 @@ def _build(document: dict[str, Any]) -> Estimator[Any]:
     kind = record_named(document["estimator"])
     if not issubclass(kind, Estimator):
         raise ValueError(f"a {kind.__name__} is not an estimator")
-    estimator = kind(**from_document(document["settings"]))
-    estimator.model_ = from_document(document["model"])
+    estimator = kind(**from_document(document["settings"], Sizes()))
+    estimator.model_ = from_document(document["model"], Sizes())
+    if type(estimator.model_.targets) is not type(estimator._no_targets):
+        raise ValueError(f"it does not hold the targets of a {kind.__name__}")
     return estimator

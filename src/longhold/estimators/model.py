@@ -1,12 +1,13 @@
 """The state of an estimator, apart from its settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from longhold.estimators.labels import Labels
 from longhold.estimators.learner import Learner
+from longhold.estimators.ledger import Ledger
 from longhold.estimators.quantities import Quantities
-from longhold.records import record
+from longhold.records import Sizes, record
 
 Targets = TypeVar("Targets", Labels, Quantities)
 
@@ -17,3 +18,7 @@ class Model(Generic[Targets]):
     learner: Learner
     targets: Targets  # what the learner's outputs mean
     target_name: str | None = None  # the column that the command line reads them from
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.agree(outputs=self.targets.n_outputs)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from longhold.compiling import kernel
-from longhold.hashing import scramble
+from longhold.hashing import canonical, hash_rows
 from longhold.threads import slices
 
 SAMPLE_ROWS = 4_096
@@ -22,9 +21,7 @@ class Sample:
             self._add_chunk(rows[part], weights[part])
 
     def _add_chunk(self, rows: np.ndarray, weights: np.ndarray) -> None:
-        rows = np.add(rows, 0.0, dtype=np.float64, order="C")  # -0.0 becomes 0.0
-        rows[np.isnan(rows)] = np.nan  # one bit pattern
-        hashes = _hash_rows(rows.view(np.uint64))
+        hashes = hash_rows(rows)
         is_candidate = weights > 0
         if len(self._hashes) == SAMPLE_ROWS:
             is_candidate &= hashes <= self._hashes[-1]
@@ -33,16 +30,5 @@ class Sample:
             np.r_[self._hashes, hashes[is_candidate]], return_index=True, return_inverse=True
         )
         self._hashes = hashes[:SAMPLE_ROWS]
-        self.rows = np.r_[self.rows, rows[is_candidate]][first[:SAMPLE_ROWS]]
+        self.rows = np.r_[self.rows, canonical(rows[is_candidate])][first[:SAMPLE_ROWS]]
         self.weights = np.bincount(which, np.r_[self.weights, weights[is_candidate]])[:SAMPLE_ROWS]
-
-
-@kernel
-def _hash_rows(bits: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(bits), np.uint64)
-    for row in range(len(bits)):
-        key = np.uint64(0)
-        for column in range(bits.shape[1]):
-            key = scramble(key ^ bits[row, column])
-        hashes[row] = key
-    return hashes

@@ -2,9 +2,10 @@
 
 import datetime as dt
 from collections.abc import Callable
-from dataclasses import fields
 from decimal import Decimal
-from typing import Any
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -13,7 +14,7 @@ from longhold.estimators.cells import Kind
 from longhold.estimators.labels import as_label
 from longhold.readouts import ExactReadout
 from longhold.readouts.gram import Gram
-from longhold.records import RECORDS
+from longhold.records import RECORDS, Sizes, parts_of
 
 
 def to_document(value: Any) -> Any:
@@ -25,8 +26,7 @@ def to_document(value: Any) -> Any:
         case BaseEstimator():
             return _node(saved_name(value), **value.get_params(deep=False))
         case _ if type(value) in RECORDS.values():
-            names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
-            return _node(type(value).__name__, **{name: getattr(value, name) for name in names})
+            return _node(type(value).__name__, **parts_of(value))
         case tuple() | list():
             return [to_document(item) for item in value]
         case dict():
@@ -45,13 +45,20 @@ def to_document(value: Any) -> Any:
     raise ValueError(f"a {type(value).__name__} cannot be saved in a model file")
 
 
-def from_document(node: Any) -> Any:
+def from_document(node: Any, sizes: Sizes) -> Any:
     if isinstance(node, list):
-        return tuple(map(from_document, node))
+        return tuple(from_document(item, sizes) for item in node)
     if not isinstance(node, dict):
         return node
-    parts = {name: from_document(part) for name, part in node.items() if name != "type"}
-    return (_BUILDERS.get(node["type"]) or record_named(node["type"]))(**parts)
+    parts = {name: from_document(part, sizes) for name, part in node.items() if name != "type"}
+    build = _BUILDERS.get(node["type"]) or record_named(node["type"])
+    for name, annotation in _annotations(build).items():
+        if name in parts and not _is_a(parts[name], annotation):
+            raise TypeError(f"{node['type']}.{name} cannot be a {type(parts[name]).__name__}")
+    value = build(**parts)
+    if hasattr(value, "check_sizes"):
+        value.check_sizes(sizes)
+    return value
 
 
 def saved_name(estimator: BaseEstimator) -> str:
@@ -66,10 +73,31 @@ def record_named(name: str) -> type:
     return RECORDS[name]
 
 
+@cache
+def _annotations(build: Callable[..., Any]) -> dict[str, Any]:
+    is_estimator = isinstance(build, type) and issubclass(build, BaseEstimator)
+    return {} if is_estimator else get_type_hints(build)  # settings are checked when they are used
+
+
+def _is_a(value: Any, annotation: Any) -> bool:
+    """Whether `value` fits, as far as the annotation names types that a file can hold."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return any(_is_a(value, option) for option in arguments)
+    if origin is tuple:
+        item = arguments[0] if ... in arguments else Any
+        return isinstance(value, tuple) and all(_is_a(each, item) for each in value)
+    if annotation is float:
+        return isinstance(value, int | float)
+    is_checkable = annotation in _PLAIN_TYPES or annotation in RECORDS.values()
+    return not is_checkable or isinstance(value, annotation)
+
+
 def _node(kind: str, **parts: Any) -> dict[str, Any]:
     return {"type": kind} | {name: to_document(part) for name, part in parts.items()}
 
 
+_PLAIN_TYPES = (NoneType, bool, int, str, np.ndarray, Kind, Gram)
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "ExactReadout": ExactReadout.solved,
     "Gram": Gram.unpack,

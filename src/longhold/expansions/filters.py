@@ -13,7 +13,7 @@ import numpy as np
 from longhold.codes import GRAIN, Code
 from longhold.compiling import kernel
 from longhold.expansions import filter_bank, resizing
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.threads import for_each_slice
 
 _PATCH = filter_bank.SIDE
@@ -63,6 +63,10 @@ class Filters:
     @property
     def ridge(self) -> float:
         return 20.0
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.array(self.bank, np.float32, "channels", _PATCH**2, "filters")
+        sizes.array(self.windows, np.float32, _GRID**2, _POOLS**2)
 
     def encode(self, images: np.ndarray | Sequence[np.ndarray]) -> Code:
         """`images` is one array, or a sequence of images whose sizes may differ."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from longhold.codes import GRAIN, Code
-from longhold.expansions.scales import Scales
-from longhold.records import record
+from longhold.expansions.scales import BOUNDS, Scales
+from longhold.records import Sizes, record
 from longhold.threads import for_each_slice
 
 _LEVELS_PER_SPREAD = 32
@@ -30,6 +30,7 @@ class Projection:
     directions: np.ndarray  # (columns, width) float32, each 1, 0 or -1
     gains: np.ndarray  # (width,) float32
     n_linear: int
+    bounds: np.ndarray  # (columns, BOUNDS) where the calibration lay
 
     n_cells = 0
 
@@ -53,7 +54,12 @@ class Projection:
         gains = np.where(np.arange(size) < n_linear, np.sqrt(size / 2 / n_linear), _GAIN)
         gains /= _LEVELS_PER_SPREAD * np.sqrt(np.count_nonzero(directions, axis=0))
         return cls(
-            centre, spread, directions.astype(np.float32), gains.astype(np.float32), n_linear
+            centre,
+            spread,
+            directions.astype(np.float32),
+            gains.astype(np.float32),
+            n_linear,
+            scales.bounds,
         )
 
     @property
@@ -63,6 +69,13 @@ class Projection:
     @property
     def ridge(self) -> float:
         return self.width / 4
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.array(self.centre, np.float64, "columns")
+        sizes.array(self.spread, np.float64, "columns")
+        sizes.array(self.directions, np.float32, "columns", "width")
+        sizes.array(self.gains, np.float32, "width")
+        sizes.array(self.bounds, np.float64, "columns", len(BOUNDS))
 
     def encode(self, rows: np.ndarray) -> Code:
         dense = np.empty((len(rows), self.width), np.float32)

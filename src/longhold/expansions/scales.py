@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longhold.records import record
+from longhold.records import Sizes, record
 
 N_KNOTS = 64
+BOUNDS = (0, 0.02, 0.98, 1)  # the shares of the rows that lie below each
 _OUTLYING_GAP = 10  # in spreads
 _NORMAL_10_TO_90 = 2.56  # standard deviations between these two percentiles
 
@@ -20,31 +21,43 @@ class Scales:
     spread: np.ndarray  # (columns,) comparable to a standard deviation
     knots: np.ndarray  # (columns, N_KNOTS) ascending values that span the column
     ranks: np.ndarray  # (columns, N_KNOTS) the share of the rows below each knot
+    bounds: np.ndarray  # (columns, BOUNDS) quantiles, outliers and sentinels included
 
     @classmethod
     def measure(cls, sample: np.ndarray, weights: np.ndarray) -> "Scales":
         columns = [_measure_column(values, weights) for values in sample.T]
         return cls(*(np.array(statistic) for statistic in zip(*columns, strict=True)))
 
+    def check_sizes(self, sizes: Sizes) -> None:
+        for statistic in self.centre, self.spread:
+            sizes.array(statistic, np.float64, "axes")
+        for curve in self.knots, self.ranks:
+            sizes.array(curve, np.float64, "axes", N_KNOTS)
+        sizes.array(self.bounds, np.float64, "axes", len(BOUNDS))
+
 
 def _measure_column(
     values: np.ndarray, weights: np.ndarray
-) -> tuple[float, float, np.ndarray, np.ndarray]:
+) -> tuple[float, float, np.ndarray, np.ndarray, np.ndarray]:
     present = ~np.isnan(values)
     distinct, which = np.unique(values[present], return_inverse=True)
     if len(distinct) < 2:
         only = distinct[0] if len(distinct) else 0.0
-        return only, 0.0, np.full(N_KNOTS, only), np.full(N_KNOTS, 0.5)
+        return only, 0.0, np.full(N_KNOTS, only), np.full(N_KNOTS, 0.5), np.full(len(BOUNDS), only)
+
+    mass = np.bincount(which, weights[present])
+    below = mass.cumsum()
+    bounds = distinct[below.searchsorted(np.multiply(BOUNDS, below[-1]))]
 
     spread = _spread_of(distinct)
     bulk = _bulk_of(distinct, spread)
-    distinct, mass = distinct[bulk], np.bincount(which, weights[present])[bulk]
+    distinct, mass = distinct[bulk], mass[bulk]
     ranks = (mass.cumsum() - mass / 2) / mass.sum()
     if len(distinct) <= N_KNOTS:
         chosen = np.minimum(np.arange(N_KNOTS), len(distinct) - 1)
     else:
         chosen = ranks.searchsorted(np.linspace(ranks[0], ranks[-1], N_KNOTS))
-    return float(np.interp(0.5, ranks, distinct)), spread, distinct[chosen], ranks[chosen]
+    return float(np.interp(0.5, ranks, distinct)), spread, distinct[chosen], ranks[chosen], bounds
 
 
 def _spread_of(distinct: np.ndarray) -> float:

@@ -10,9 +10,9 @@ import numpy as np
 
 from longhold.codes import Code
 from longhold.compiling import kernel
-from longhold.expansions.coordinates import CYCLES, N_RAMPS, cycles_of, place
+from longhold.expansions.coordinates import CYCLES, N_RAMPS, REACHES, cycles_of, place
 from longhold.expansions.scales import Scales
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.threads import for_each_slice, slices
 
 CUTS_PER_BLOCK = 5
@@ -108,6 +108,24 @@ class Tiles:
     @property
     def ridge(self) -> float:
         return len(self.cuts.reach) / 2
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return self.scales.bounds
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        cuts, n_axes = self.cuts, len(self.scales.centre)
+        n_columns = n_axes - len(CYCLES) * len(self.date_columns)
+        sizes.agree(columns=n_columns)
+        sizes.indices(self.date_columns, n_columns, "dates")
+        sizes.indices(cuts.reach, len(REACHES), "blocks")
+        sizes.indices(cuts.columns, n_axes, "blocks", CUTS_PER_BLOCK, 2)
+        sizes.array(cuts.slopes, np.float64, "blocks", CUTS_PER_BLOCK, 2)
+        sizes.array(cuts.phases, np.float64, "blocks", CUTS_PER_BLOCK)
+        sizes.array(self.is_category, np.bool_, n_axes)
+        sizes.indices(self.term_starts, self.width + 1, n_axes + 1)
+        if (np.diff(self.term_starts) <= 0).any():
+            raise ValueError("the columns' terms overlap")
 
     def encode(self, rows: np.ndarray) -> Code:
         cuts = self.cuts

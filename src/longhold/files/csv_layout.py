@@ -9,7 +9,7 @@ from typing import NamedTuple
 from longhold.text import NUMBER, fold
 
 SEPARATORS = "\t;|,"  # on a tie the first wins: a comma is the likeliest to be part of a value
-_RECORDS_TO_READ = 200
+HEAD_ROWS = 200
 
 
 class CsvLayout(NamedTuple):
@@ -27,10 +27,10 @@ class _Record(NamedTuple):
         return sum(cell != "" for cell in self.cells)
 
 
-def find_layout(head: str, landmark: str | None) -> CsvLayout:
+def find_layout(head: str, landmark: str | None, separators: str) -> CsvLayout:
     """`landmark` is a column's name, if one is known. It tells the header from rows above it."""
-    candidates = {separator: _split(head, separator) for separator in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda candidate: _fit(candidates[candidate], landmark))
+    candidates = {separator: _split(head, separator) for separator in separators}
+    separator = max(separators, key=lambda candidate: _fit(candidates[candidate], landmark))
     records = candidates[separator]
     if not records:
         raise ValueError("the file is empty")
@@ -56,7 +56,7 @@ def _split(head: str, separator: str) -> list[_Record]:
             record = _Record([cell.strip() for cell in cells], reader.line_num)
             if record.n_filled:
                 records.append(record)
-            if len(records) == _RECORDS_TO_READ:
+            if len(records) == HEAD_ROWS:
                 break
     except csv.Error:  # an enormous field, so not this separator
         pass

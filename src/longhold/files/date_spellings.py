@@ -8,6 +8,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from longhold.errors import RowError
 from longhold.text import ISO_DATE
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
@@ -30,27 +31,17 @@ def are_dates(cells: pa.Array) -> bool:
 
 
 def find_order(batches: Iterable[pa.Array]) -> str | None:
-    """Whether days or months come first, from the first date that can be read only one way.
-
-    None if the column starts in a spelling that has no such order.
-    """
-    order = ambiguous = None
+    """Whether days or months come first, from the first date that can be read only one way."""
+    cell = ""
     for cells in batches:
-        if order is None and not pc.match_substring_regex(cells, _NEEDS_ORDER).true_count:
-            break
-        order = "dmy"  # either will do, unless the rest shows otherwise
-        for cell in cells.drop_null().unique().to_pylist():
-            day_first, month_first = (_to_iso(cell, each) for each in _ORDERED_FORMATS)
-            if day_first != month_first:
-                if cell in (day_first, month_first):  # one of the two could not be read
-                    return "mdy" if day_first == cell else "dmy"
-                ambiguous = ambiguous or cell
-    if ambiguous and not re.match(r"\s*\d+\.", ambiguous):  # dots always put the day first
-        raise ValueError(
-            f"{ambiguous!r} could have the day or the month first; "
-            "pass --date-order dmy or --date-order mdy"
-        )
-    return order
+        doubtful = cells.filter(pc.match_substring_regex(cells, _NEEDS_ORDER))
+        if not cell and not len(doubtful) and cells.null_count < len(cells):
+            break  # the column is spelled in a way that has no such order
+        for cell in doubtful.unique().to_pylist():
+            orders = [order for order in _ORDERED_FORMATS if _to_iso(cell, order) != cell]
+            if len(orders) == 1:
+                return orders[0]
+    return "dmy" if re.match(r"\s*\d+\.", cell) else None  # dots always put the day first
 
 
 def respell_dates(cells: pa.Array, order: str | None) -> pa.Array:
@@ -58,11 +49,21 @@ def respell_dates(cells: pa.Array, order: str | None) -> pa.Array:
     if pc.all(pc.match_substring_regex(cells, ISO_DATE)).as_py():
         return cells
     encoded = cells.dictionary_encode()
-    respelled = [_to_iso(cell, order) for cell in encoded.dictionary.to_pylist()]
+    respelled = []
+    for cell in encoded.dictionary.to_pylist():
+        readings = {_to_iso(cell, each) for each in ([order] if order else _ORDERED_FORMATS)}
+        readings = readings - {cell} or readings
+        if len(readings) > 1:
+            raise RowError(
+                f"{cell!r} could have the day or the month first; "
+                "pass --date-order dmy or --date-order mdy",
+                pc.index(cells, cell).as_py(),
+            )
+        respelled.append(readings.pop())
     return pa.array(respelled, cells.type).take(encoded.indices)
 
 
-def _to_iso(cell: str, order: str | None) -> str:
+def _to_iso(cell: str, order: str) -> str:
     match = _CELL.match(cell)
     date = match and _read_date(match[1], order)
     if not match or not date:
@@ -75,9 +76,9 @@ def _to_iso(cell: str, order: str | None) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def _read_date(date: str, order: str | None) -> str | None:
+def _read_date(date: str, order: str) -> str | None:
     words = " ".join(re.findall(r"\w+", date))
-    for pattern in (*(_ORDERED_FORMATS[order] if order else ()), *_NAMED_FORMATS):
+    for pattern in (*_ORDERED_FORMATS[order], *_NAMED_FORMATS):
         try:
             return datetime.strptime(words, pattern).date().isoformat()
         except ValueError:

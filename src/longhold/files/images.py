@@ -1,16 +1,17 @@
 """Folders of images, with one subfolder per class."""
 
+import hashlib
 import os
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from longhold.threads import for_each_slice, slices
+from longhold.threads import for_each_slice
 
 MAX_PIXELS = 120_000_000
+_TOO_LARGE = f"it has more than the limit of {MAX_PIXELS:,} pixels"
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _SUFFIXES = {
     ".png",
@@ -26,7 +27,6 @@ _SUFFIXES = {
     ".pgm",
 }
 _LARGEST_SIDE = 128  # four times what the filters see
-_BATCH_IMAGES = 2_048
 _IMAGES_PER_TASK = 32
 
 
@@ -36,7 +36,8 @@ class ImageFolder:
         self.images: list[str] = []  # relative to the root
         self.other_files: list[str] = []
         for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
-            subfolders[:] = sorted(filter(_is_visible, subfolders))
+            visible = filter(_is_visible, subfolders)
+            subfolders[:] = sorted(name for name in visible if not _leads_back(Path(folder, name)))
             prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
             for name in sorted(filter(_is_visible, names)):
                 is_image = name[name.rfind(".") :].lower() in _SUFFIXES
@@ -44,12 +45,15 @@ class ImageFolder:
         if not self.images:
             raise ValueError(f"the folder holds no images ({', '.join(sorted(_SUFFIXES))})")
 
-    def batches(self) -> Iterator[tuple[list[str], list[np.ndarray]]]:
-        """Names and pixels."""
-        for batch in slices(len(self.images), _BATCH_IMAGES):
-            yield self.images[batch], self._read(self.images[batch])
+    def digests(self, names: list[str]) -> np.ndarray:
+        """Of each file's bytes, as (images, 2) numbers that a float can hold."""
+        digests = []
+        for name in names:
+            with (self.root / name).open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").digest()[:8])
+        return np.frombuffer(b"".join(digests), "<u4").reshape(-1, 2)
 
-    def _read(self, names: list[str]) -> list[np.ndarray]:
+    def read(self, names: list[str]) -> list[np.ndarray]:
         images = [np.empty(0)] * len(names)
 
         def read_part(part: slice) -> None:
@@ -63,7 +67,9 @@ class ImageFolder:
     def _read_one(self, name: str) -> np.ndarray:
         try:
             return read_image(f"{self.root}/{name}")
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        except Image.DecompressionBombError:
+            raise ValueError(f"cannot read the image {name}: {_TOO_LARGE}") from None
+        except (OSError, SyntaxError, ValueError) as error:
             raise ValueError(f"cannot read the image {name}: {error}") from None
 
 
@@ -71,7 +77,7 @@ def read_image(path: str) -> np.ndarray:
     """The image upright, as grey or RGB, and no larger than is useful."""
     with Image.open(path, formats=_FORMATS) as file:
         if file.width * file.height > MAX_PIXELS:
-            raise ValueError(f"it has more than the limit of {MAX_PIXELS:,} pixels")
+            raise ValueError(_TOO_LARGE)
         file.draft(None, (_LARGEST_SIDE, _LARGEST_SIDE))
         ImageOps.exif_transpose(file, in_place=True)
         image = _grey_or_rgb(file)
@@ -92,6 +98,11 @@ def _grey_or_rgb(image: Image.Image) -> Image.Image:
 
 def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def _leads_back(folder: Path) -> bool:
+    """Whether this is a link to a folder above it, whose images would be found again and again."""
+    return folder.is_symlink() and any(map(folder.samefile, folder.absolute().parents))
 
 
 def _raise(error: OSError) -> None:

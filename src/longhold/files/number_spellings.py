@@ -3,6 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from longhold.errors import RowError
 from longhold.text import NUMBER, parse_floats
 
 _SPACES = r" \x{a0}\x{202f}'\x{2019}"
@@ -26,6 +27,22 @@ def possible_marks(cells: pa.Array) -> str:
     counts = {mark: pc.match_substring_regex(cells, _PATTERNS[mark]).true_count for mark in ".,"}
     most = max(counts.values())
     return "".join(mark for mark in counts if counts[mark] == most > len(cells) / 2)
+
+
+def respell_doubtful_numbers(cells: pa.Array, doubted: str) -> pa.Array:
+    """For a column whose first rows show no decimal mark. `doubted` marks need evidence here."""
+    has_doubt = pc.match_substring_regex(cells, rf"\d[{doubted}]\d")
+    if not has_doubt.true_count:
+        return respell_numbers(cells, ".")
+    marks = possible_marks(cells.filter(has_doubt))
+    if len(marks) == 2:
+        row = pc.index(has_doubt, True).as_py()
+        raise RowError(
+            f"the mark in {cells[row].as_py()!r} could be for decimals or thousands; "
+            "pass --decimal comma or --decimal point",
+            row,
+        )
+    return respell_numbers(cells, marks or ".")
 
 
 def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:

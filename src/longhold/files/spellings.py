@@ -1,62 +1,75 @@
 """Work out how a file spells each column's numbers or dates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from longhold.files.date_spellings import are_dates, find_order, respell_dates
-from longhold.files.number_spellings import possible_marks, respell_numbers
-from longhold.files.tables import CsvFile, ParquetFile
-from longhold.text import is_text, without_missing
+from longhold.files.number_spellings import (
+    possible_marks,
+    respell_doubtful_numbers,
+    respell_numbers,
+)
+from longhold.files.tables import Conventions, Rows, TableFile
+from longhold.text import ZERO_PADDED, is_text, without_missing
 
 Respell = Callable[[pa.Array], pa.Array]
 _CELLS_OF_EVIDENCE = 2_000
 
 
-class Conventions(NamedTuple):
-    """What the user says of a file. None leaves it to the file's own evidence."""
+def first_values(file: TableFile, head: Rows, positions: Iterable[int]) -> dict[int, pa.Array]:
+    """For each of these columns that is text, its values in the first batch that has any."""
 
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    date_order: str | None = None
+    def values(rows: Rows, j: int) -> pa.Array:
+        return without_missing(rows.column(j)).drop_null()
+
+    found = {j: values(head, j) for j in positions if is_text(head.table.column(j).type)}
+    batches = file.batches()
+    while (empty := [j for j in found if not len(found[j])]) and (rows := next(batches, None)):
+        found |= {j: values(rows, j) for j in empty}
+    return found
 
 
 def find_spellings(
-    file: CsvFile | ParquetFile, head: pa.Table, positions: list[int], conventions: Conventions
+    file: TableFile, values: dict[int, pa.Array], conventions: Conventions
 ) -> dict[int, Respell]:
-    """For each of these columns that holds numbers or dates as text, how to make them plain."""
-    texts = {
-        j: without_missing(head.column(j).combine_chunks()).drop_null()[:_CELLS_OF_EVIDENCE]
-        for j in positions
-        if is_text(head.column(j).type)
-    }
-    marks = {j: possible_marks(cells) for j, cells in texts.items()}
+    """For each column that holds numbers or dates, how to make them plain.
+
+    A respelling raises a `RowError` at a cell that could be read in two ways.
+    """
+    evidence = {j: cells[:_CELLS_OF_EVIDENCE] for j, cells in values.items()}
+    marks = {j: possible_marks(cells) for j, cells in evidence.items()}
     certain = {mark for mark in marks.values() if len(mark) == 1}
-    usual_mark = conventions.decimal or (certain.pop() if len(certain) == 1 else None)
+    shared = certain.pop() if len(certain) == 1 and not file.point_is_decimal else None
 
     spellings: dict[int, Respell] = {}
-    for j, cells in texts.items():
-        try:
-            if marks[j]:
-                mark = marks[j] if len(marks[j]) == 1 else usual_mark or _undisputed_mark(cells)
-                spellings[j] = partial(respell_numbers, mark=mark)
-            elif are_dates(cells):
-                whole_column = (rows.table.column(j).combine_chunks() for rows in file.batches())
-                order = conventions.date_order or find_order(whole_column)
-                spellings[j] = partial(respell_dates, order=order)
-        except ValueError as error:
-            raise ValueError(f"column {file.names[j]!r}: {error}") from None
+    for j, cells in evidence.items():
+        if marks[j]:
+            mark = marks[j] if len(marks[j]) == 1 else conventions.decimal or shared
+            doubted = ".," if file.point_is_decimal is False else ","
+            spellings[j] = (
+                partial(respell_numbers, mark=mark)
+                if mark
+                else partial(respell_doubtful_numbers, doubted=doubted)
+            )
+        elif are_dates(cells):
+            whole_column = (rows.column(j) for rows in file.batches())
+            order = conventions.date_order or find_order(whole_column)
+            spellings[j] = partial(respell_dates, order=order)
     return spellings
 
 
-def _undisputed_mark(cells: pa.Array) -> str:
-    with_comma = cells.filter(pc.match_substring_regex(cells, r"\d,\d"))
-    if len(with_comma):
-        raise ValueError(
-            f"the comma in {with_comma[0].as_py()!r} could mark decimals or thousands; "
-            "pass --decimal comma or --decimal point"
-        )
-    return "."
+def find_codes(file: TableFile, values: dict[int, pa.Array]) -> set[int]:
+    """The columns that start as whole numbers, but hold a code such as 007 anywhere."""
+    whole = {j for j, cells in values.items() if pc.all(pc.utf8_is_digit(cells)).as_py()}
+    codes: set[int] = set()
+    for rows in file.batches() if whole else ():
+        for j in whole - codes:
+            cells = pc.utf8_trim_whitespace(rows.column(j))
+            if pc.match_substring_regex(
+                cells.filter(pc.starts_with(cells, "0")), ZERO_PADDED
+            ).true_count:
+                codes.add(j)
+    return codes

@@ -12,7 +12,7 @@ import numpy as np
 from longhold.codes import Code
 from longhold.compiling import kernel
 from longhold.readouts.lanes import N_LANES, load, splat, store
-from longhold.records import record
+from longhold.records import Sizes, record
 
 N_FILTERS = N_LANES  # they run side by side in one register
 PROCESS_NOISE = np.array([0, 0.001, 0.03, 1], np.float32)  # relative to an entry's prior variance
@@ -35,6 +35,17 @@ class AdaptiveState(NamedTuple):
     squared_errors: np.ndarray  # (outputs,) of the mixture: discounted sums
     dense_mean: np.ndarray  # (terms,) float32
     tallies: np.ndarray  # see the indices below
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        width = len(self.variances) - 1
+        sizes.agree(width=width, cells=width - len(self.dense_mean))
+        sizes.array(self.coefficients, np.float32, width + 1, "outputs", N_FILTERS)
+        sizes.array(self.variances, np.float32, width + 1, N_FILTERS)
+        sizes.array(self.error_products, np.float64, N_FILTERS, N_FILTERS)
+        sizes.array(self.mixture, np.float64, N_FILTERS)
+        sizes.array(self.squared_errors, np.float64, "outputs")
+        sizes.array(self.dense_mean, np.float32, "dense terms")
+        sizes.array(self.tallies, np.float64, 3)
 
 
 _ROWS, _RECENT_WEIGHT, _DENSE_POWER = range(3)

@@ -1,7 +1,7 @@
 """The covariance of an exact readout's coefficients, kept up to date a few rows at a time."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve, lapack
 
 from longhold.codes import Code
 from longhold.compiling import kernel
@@ -14,28 +14,33 @@ _ROWS_PER_SWEEP = 2_048
 
 
 class Covariance:
-    """`inverse(gram + ridge I)`, held as `base - gains.T @ gains`.
+    """`inverse(gram + ridge I)`, held as `base - gains.T @ (signs * gains)`.
 
-    Each new row adds a row to `gains`. Only when they are full is the large matrix touched,
-    by one product at the speed of BLAS. Until it is first needed, `base` is `I / ridge`.
+    Each row learned or forgotten adds a row to `gains`. Only when they are full is the large matrix
+    touched, by one product at the speed of BLAS. Until it is first needed, `base` is not worked
+    out: it is the inverse of `factor @ factor.T`, or without a factor, `I / ridge`.
     """
 
-    def __init__(self, width: int, ridge: float, base: np.ndarray | None = None) -> None:
-        self._ridge, self._base = ridge, base
-        self._gains = np.empty((MAX_GAINS, width))
+    def __init__(self, width: int, ridge: float, factor: np.ndarray | None = None) -> None:
+        self._ridge, self._factor = ridge, factor
+        self._base: np.ndarray | None = None
+        self._gains, self._signs = np.empty((MAX_GAINS, width)), np.empty(MAX_GAINS)
         self._n_gains = 0
 
-    @classmethod
-    def from_factor(cls, factor: np.ndarray, ridge: float) -> "Covariance":
-        """Invert a lower Cholesky factor in Fortran order, in place."""
-        base = lapack.dpotri(factor, lower=True, overwrite_c=True)[0].T
-        return cls(len(base), ridge, _symmetrised(base))
+    def invert(self) -> None:
+        """Slow, but it makes `times` quick for a row at a time, and `along` needs it."""
+        if self._factor is not None:
+            base = lapack.dpotri(self._factor, lower=True, overwrite_c=True)[0].T
+            self._base, self._factor = _symmetrised(base), None
 
     def times(self, code: Code) -> np.ndarray:
         """`code @ covariance`."""
         rows, gains = code.to_array(), self._gains[: self._n_gains]
-        product = rows / self._ridge if self._base is None else code @ self._base
-        return product - rows @ gains.T @ gains
+        if self._factor is not None:
+            product = cho_solve((self._factor, True), rows.T, check_finite=False).T
+        else:
+            product = rows / self._ridge if self._base is None else code @ self._base
+        return product - (rows @ gains.T * self._signs[: self._n_gains]) @ gains
 
     def along(self, code: Code) -> np.ndarray:
         """`c @ covariance @ c` for each row `c`."""
@@ -53,21 +58,24 @@ class Covariance:
             for_each_slice(add_cells, len(code), _ROWS_PER_SWEEP)
         gains = self._gains[: self._n_gains].T
         corrections = code.to_array() @ gains if len(code) < MAX_GAINS else code @ gains
-        variances -= np.square(corrections).sum(axis=1)
+        variances -= np.square(corrections) @ self._signs[: self._n_gains]
         return np.maximum(variances, 0)
 
-    def shrink(self, gains: np.ndarray) -> None:
-        """Subtract `gains.T @ gains`, for at most `MAX_GAINS` rows."""
+    def shrink(self, gains: np.ndarray, sign: int) -> None:
+        """Subtract `sign * gains.T @ gains`, for at most `MAX_GAINS` rows."""
         if self._n_gains + len(gains) > MAX_GAINS:
             self._fold()
-        self._gains[self._n_gains : self._n_gains + len(gains)] = gains
-        self._n_gains += len(gains)
+        new = slice(self._n_gains, self._n_gains + len(gains))
+        self._gains[new], self._signs[new], self._n_gains = gains, sign, new.stop
 
     def _fold(self) -> None:
+        self.invert()
         gains, width = self._gains[: self._n_gains], self._gains.shape[1]
         base = np.diag(np.full(width, 1 / self._ridge)) if self._base is None else self._base
         for rows in slices(width, _FOLD_STRIPE):
-            base[rows, rows.start :] -= gains[:, rows].T @ gains[:, rows.start :]
+            base[rows, rows.start :] -= (gains[:, rows].T * self._signs[: len(gains)]) @ gains[
+                :, rows.start :
+            ]
         self._base, self._n_gains = _symmetrised(base), 0
 
 

@@ -4,17 +4,28 @@ The state is a set of sums, so the order of the rows cannot matter. The coeffici
 ridge regression, `(gram + ridge I) W = cross`, worked out when a prediction needs them.
 """
 
+import copy
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
 
 from longhold.codes import Code
 from longhold.readouts.covariance import MAX_GAINS, Covariance
+from longhold.readouts.plausibility import (
+    NeverLearnedError,
+    require_possible_moments,
+    require_possible_targets,
+)
 from longhold.readouts.sums import Sums
+from longhold.records import Sizes
 from longhold.threads import slices
+
+_ROWS_PER_ENTRY_THAT_FILL_THE_SUMS = 8
 
 
 class _Rows(NamedTuple):
@@ -28,8 +39,8 @@ class _Cache:
     """What has been worked out from the sums. It is no part of the model, and is never copied."""
 
     coefficients: np.ndarray | None = None  # for all rows but the pending ones
-    factor: np.ndarray | None = None  # until it is inverted to `covariance`
     covariance: Covariance | None = None
+    is_corrected: bool = False  # since the factorisation, and so off by some rounding
     pending: list[_Rows] = field(default_factory=list)
     n_pending: int = 0
     lock: Any = field(default_factory=threading.RLock)
@@ -56,6 +67,11 @@ class ExactReadout:
         """A readout that can predict at once, from the result of `solve`."""
         return cls(ridge, sums, _Cache(coefficients))
 
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.array(self._cache.coefficients, np.float64, "width", "outputs + 1")
+        if not self.ridge > 0:
+            raise ValueError("the ridge is not positive")
+
     def insert_outputs(self, positions: np.ndarray) -> None:
         """Add outputs whose target has been 0 so far, as `np.insert` places them."""
         self.sums.insert_outputs(positions)
@@ -67,16 +83,41 @@ class ExactReadout:
             for rows in cache.pending
         ]
 
+    def delete_outputs(self, positions: np.ndarray) -> None:
+        self.sums.delete_outputs(positions)
+        self._cache = _Cache()
+
     def learn(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
         rows = _Rows(code, _with_constant(targets), weights)
         self.sums.add(*rows)
         cache = self._cache
-        can_correct = cache.factor is not None or cache.covariance is not None
-        if can_correct and cache.n_pending + len(code) <= MAX_GAINS:
+        if cache.covariance is not None and cache.n_pending + len(code) <= MAX_GAINS:
             cache.pending.append(rows)
             cache.n_pending += len(code)
         else:
             self._cache = _Cache()
+
+    def forget(
+        self, batches: Iterable[tuple[Code, np.ndarray, np.ndarray]], *, are_classes: bool
+    ) -> None:
+        """Take out codes, targets and weights: all of them, or on an error, none."""
+        parts = (_Rows(code, _with_constant(y), weights) for code, y, weights in batches)
+        first = list(islice(parts, 2))
+        # So many rows reach nearly every direction, and the costly test would have little to find.
+        is_full = self.sums.totals[-1] > _ROWS_PER_ENTRY_THAT_FILL_THE_SUMS * len(self.sums.cross)
+        if is_full and len(first) == 1 and len(first[0].code) <= MAX_GAINS:
+            self._forget_few(first[0], are_classes)
+            return
+        sums = self.sums.with_gram(copy.deepcopy(self.sums.gram))
+        for rows in chain(first, parts):
+            _subtract_targets(rows, self.sums, sums, are_classes)
+            sums.gram.add(rows.code, -rows.weights)
+        require_possible_moments(self.sums, sums, self.ridge)
+        self.sums, self._cache = sums, _Cache()
+
+    def add_sums(self, other: Sums, places: np.ndarray, offsets: np.ndarray) -> None:
+        self.sums.add_sums(other, places, offsets)
+        self._cache = _Cache()
 
     def predict(self, code: Code) -> np.ndarray:
         return _around_mean(code @ self._coefficients(), self.sums.totals)
@@ -93,6 +134,7 @@ class ExactReadout:
             for part in slices(len(code), MAX_GAINS // 2)
         ]
         self.sums.add(code, targets, weights)
+        cache.is_corrected = True
         self._cache = cache
         return _around_mean(np.concatenate(outputs), totals_before)
 
@@ -112,64 +154,89 @@ class ExactReadout:
     def solve(self) -> np.ndarray:
         """The coefficients, from the sums alone: the same bits whatever was predicted when."""
         with self._cache.lock:
-            if self._cache.covariance is not None or self._cache.pending:
+            if self._cache.is_corrected or self._cache.pending:
                 return self._factorise()[1]
             return self._coefficients()
 
-    def _factorise(self) -> tuple[np.ndarray, np.ndarray]:
-        information = self.sums.gram.upper().copy()
-        information.flat[:: len(information) + 1] += self.ridge
-        factor, _ = cho_factor(information.T, lower=True, overwrite_a=True, check_finite=False)
+    def _forget_few(self, rows: _Rows, are_classes: bool) -> None:
+        """Correct the last factorisation, and leave the large matrix uncopied."""
+        sums = self.sums.with_gram(self.sums.gram)
+        _subtract_targets(rows, self.sums, sums, are_classes)
+        covariance, coefficients = self._covariance(inverted=False), self._coefficients()
+        self._cache = _Cache()
+        try:
+            _condition(coefficients, covariance, rows, sign=-1)
+        except np.linalg.LinAlgError:
+            raise NeverLearnedError from None
+        sums.gram.add(rows.code, -rows.weights)
+        self.sums, self._cache = sums, _Cache(coefficients, covariance, is_corrected=True)
+
+    def _factorise(self) -> tuple[Covariance, np.ndarray]:
+        factor = self.sums.gram.factor(self.ridge)
         coefficients = cho_solve((factor, True), self.sums.cross, check_finite=False)
-        return factor, np.ascontiguousarray(coefficients)
+        return Covariance(len(factor), self.ridge, factor), np.ascontiguousarray(coefficients)
 
     def _coefficients(self) -> np.ndarray:
         cache = self._cache
         with cache.lock:
             if cache.coefficients is None:
-                cache.factor, cache.coefficients = self._factorise()
+                cache.covariance, cache.coefficients = self._factorise()
             if cache.pending:
                 self._covariance()
             return cache.coefficients
 
-    def _covariance(self) -> Covariance:
+    def _covariance(self, *, inverted: bool = True) -> Covariance:
         """Bring the whole cache up to date."""
         cache = self._cache
         with cache.lock:
             # The cache is empty meanwhile, so an interruption cannot leave it half corrected.
-            coefficients, factor, covariance = cache.coefficients, cache.factor, cache.covariance
+            coefficients, covariance = cache.coefficients, cache.covariance
             pending, cache.pending, cache.n_pending = cache.pending, [], 0
-            cache.coefficients = cache.factor = cache.covariance = None
-            if coefficients is None or (factor is None and covariance is None):
-                factor, coefficients = self._factorise()
-            if covariance is None:
-                assert factor is not None
-                covariance = Covariance.from_factor(factor, self.ridge)
+            cache.coefficients = cache.covariance = None
+            if coefficients is None or covariance is None:
+                covariance, coefficients = self._factorise()
+            if inverted:
+                covariance.invert()
             if pending:
+                cache.is_corrected = True
                 _condition(coefficients, covariance, _concatenate(pending))
             cache.coefficients, cache.covariance = coefficients, covariance
             return covariance
 
 
-def _condition(coefficients: np.ndarray, covariance: Covariance, rows: _Rows) -> np.ndarray:
+def _subtract_targets(rows: _Rows, before: Sums, sums: Sums, are_classes: bool) -> None:
+    """Take `rows` out of all of `sums` but the Gram matrix, and make the quick tests."""
+    slack = rows.weights.min(initial=1, where=rows.weights > 0) / 2
+    if not sums.gram.holds(rows.code, rows.weights, slack):
+        raise NeverLearnedError
+    sums.add_targets(rows.code, rows.targets, -rows.weights)
+    require_possible_targets(before, sums, are_classes=are_classes, slack=slack)
+
+
+def _condition(
+    coefficients: np.ndarray, covariance: Covariance, rows: _Rows, sign: int = 1
+) -> np.ndarray:
     """One Kalman update for all `rows`, in place. Returns each row's output before its turn.
 
     The Cholesky factor of the innovations' covariance is triangular, so row i of `surprises` and
-    `gains` is just what updating one row at a time would have given at step i.
+    `gains` is just what updating one row at a time would have given at step i. A `sign` of -1
+    undoes the update, and raises `LinAlgError` if there can have been none.
     """
     code, targets, weights = rows
     outputs = code @ coefficients
     spread = covariance.times(code)
     prior = code @ spread.T
     root = np.sqrt(weights)
-    innovation = np.eye(len(code)) + root[:, None] * prior * root
-    is_single = len(code) == 1  # the common case, in which LAPACK would be all overhead
+    innovation = np.eye(len(code)) + sign * root[:, None] * prior * root
+    is_single = (
+        len(code) == 1 and sign > 0
+    )  # the common case, in which LAPACK would be all overhead
     whiten = root * (
         innovation**-0.5 if is_single else np.linalg.inv(np.linalg.cholesky(innovation))
     )
     surprises, gains = whiten @ (targets - outputs), whiten @ spread
-    coefficients += np.dot(gains.T, surprises)
-    covariance.shrink(gains)
+    coefficients += np.dot(gains.T, sign * surprises)
+    covariance.shrink(gains, sign)
     return outputs if is_single else outputs + np.tril(prior @ whiten.T, -1) @ surprises
 
 

@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 import numpy as np
+from scipy.linalg import cho_factor
 
 from longhold.codes import GRAIN, Code
 from longhold.compiling import kernel
@@ -20,14 +21,14 @@ class Gram:
     """Adding one row costs nearly a sweep of the matrix, so small batches wait for company."""
 
     def __init__(self, upper: np.ndarray, n_cells: int) -> None:
-        self._upper, self._n_cells = upper, n_cells
+        self._upper, self.n_cells = upper, n_cells
         self._codes: list[Code] = []
         self._weights: list[np.ndarray] = []
         self._n_waiting = 0
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Gram, (self.upper(), self._n_cells)
+        return Gram, (self.upper(), self.n_cells)
 
     def add(self, code: Code, weights: np.ndarray) -> None:
         self._codes.append(code)
@@ -43,12 +44,28 @@ class Gram:
                 code, weights = Code.concatenate(self._codes), np.concatenate(self._weights)
                 self._codes, self._weights, self._n_waiting = [], [], 0
                 _add_cells(self._upper, code, weights)
-                _add_dense(self._upper[self._n_cells :, self._n_cells :], code.dense, weights)
+                _add_dense(self._upper[self.n_cells :, self.n_cells :], code.dense, weights)
         return self._upper
+
+    def add_gram(self, other: "Gram") -> None:
+        np.add(self.upper(), other.upper(), out=self._upper)
+
+    def holds(self, code: Code, weights: np.ndarray, slack: float) -> bool:
+        """Whether each pair of cells has been counted as often as these rows count it."""
+        by_block = np.ascontiguousarray(code.cells.T)
+        return not self.n_cells or _holds_cells(
+            self.upper(), self.n_cells, by_block, weights, slack
+        )
+
+    def factor(self, ridge: float) -> np.ndarray:
+        """The lower Cholesky factor of `gram + ridge I`, in Fortran order."""
+        matrix = self.upper().copy()
+        matrix.flat[:: len(matrix) + 1] += ridge
+        return cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)[0]
 
     def pack(self) -> dict[str, Any]:
         """The upper triangle by rows, in as few bytes as hold it exactly."""
-        upper, n_cells = self.upper(), self._n_cells
+        upper, n_cells = self.upper(), self.n_cells
         cell_pairs = [upper[row, row:n_cells] for row in range(len(upper))]
         dense_pairs = [upper[row, max(row, n_cells) :] for row in range(len(upper))]
         return {
@@ -62,7 +79,10 @@ class Gram:
     def unpack(
         cls, width: int, n_cells: int, cell_pairs: np.ndarray, dense_pairs: np.ndarray
     ) -> "Gram":
-        if len(cell_pairs) + len(dense_pairs) != width * (width + 1) // 2:
+        if (
+            not 0 <= n_cells <= width
+            or len(cell_pairs) + len(dense_pairs) != width * (width + 1) // 2
+        ):
             raise ValueError("the Gram matrix does not have the size that it declares")
         upper = np.zeros((width, width))
         for row in range(width):
@@ -101,6 +121,23 @@ def _add_blocks(
             cell, weight = by_block[block, row], weights[row]
             for term in range(dense.shape[1]):
                 upper[cell, first_dense + np.uint64(term)] += weight * dense[row, term]
+
+
+@kernel
+def _holds_cells(
+    upper: np.ndarray, n_cells: int, by_block: np.ndarray, weights: np.ndarray, slack: float
+) -> bool:
+    side = n_cells // len(by_block)
+    counts = np.empty((side, side))
+    for block in range(len(by_block)):
+        for other in range(block, len(by_block)):
+            counts.fill(0)
+            for row in range(len(weights)):
+                a, b = by_block[block, row], by_block[other, row]
+                counts[a - block * side, b - other * side] += weights[row]
+                if counts[a - block * side, b - other * side] > upper[a, b] + slack:
+                    return False
+    return True
 
 
 def _add_dense(upper: np.ndarray, dense: np.ndarray, weights: np.ndarray) -> None:

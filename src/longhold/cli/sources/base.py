@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from longhold.cli.terminal import ProgressBar
@@ -23,12 +24,34 @@ class Needs(NamedTuple):
     inputs: Sequence[str] = ()  # the columns that an earlier file chose for a new model
 
 
-class Part(NamedTuple):
-    X: Any
-    labels: pa.Array  # the target as the file spells it; None if it was not asked for
-    quantities: pa.Array  # the same, with numbers spelled plainly
-    kept: dict[str, pa.Array]
-    places: Any  # where each row is: its number, or its file
+class Part:
+    """Some rows of a source. Nothing is converted or decoded until it is asked for."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def narrow(self, is_kept: np.ndarray) -> None:
+        """Drop the other rows, in place, so that the source can still locate an error."""
+        raise NotImplementedError
+
+    def inputs(self) -> Any:
+        """As an estimator takes them."""
+        raise NotImplementedError
+
+    def labels(self) -> pa.Array:
+        """The target as the source spells it."""
+        raise NotImplementedError
+
+    def quantities(self) -> pa.Array:
+        """The target, with numbers spelled plainly."""
+        return self.labels()
+
+    def kept(self) -> dict[str, pa.Array]:
+        """What to pass through to the predictions."""
+        raise NotImplementedError
+
+    def locate(self, error: RowError) -> str:
+        raise NotImplementedError
 
 
 class Source:
@@ -36,33 +59,35 @@ class Source:
 
     name: str
     expected_rows: int | None
-    inputs: Sequence[str] = ()  # the names of the columns in X
-    _places: Any = ()  # of the rows of the latest part
+    inputs: Sequence[str] = ()  # the names of the input columns
+    left_out: Sequence[str] = ()  # what it holds besides, as messages should name it
 
     @contextmanager
     def reading(self, activity: str) -> Iterator[Iterator[Part]]:
+        latest = None
+
         def parts(bar: ProgressBar) -> Iterator[Part]:
-            for part in self._parts():
-                self._places = part.places
-                yield part
-                bar.advance(len(part.places))
+            nonlocal latest
+            for latest in self._parts():
+                n_rows = len(latest)
+                yield latest
+                bar.advance(n_rows)
 
         with closing(ProgressBar(activity, self.expected_rows)) as bar, blaming(self.name):
             try:
                 yield parts(bar)
             except RowError as error:
-                raise ValueError(self._locate(error)) from None
+                raise ValueError(error if latest is None else latest.locate(error)) from None
 
     def _parts(self) -> Iterator[Part]:
         raise NotImplementedError
 
-    def _locate(self, error: RowError) -> str:
-        raise NotImplementedError
-
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def blaming(name: object) -> Iterator[None]:
     try:
         yield
-    except (ValueError, pa.ArrowException) as error:
+    except (ValueError, pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise  # no fault of the file's contents
         raise ValueError(f"{name}: {error}") from None

@@ -4,115 +4,149 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from longhold.cli.sources.base import Needs, Part, Source
-from longhold.cli.terminal import listing, say
+from longhold.cli.terminal import listing
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of
-from longhold.estimators.columns import Columns
-from longhold.files.spellings import Conventions, Respell, find_spellings
-from longhold.files.tables import open_table
-from longhold.text import find_column, split_names
+from longhold.estimators.columns import Columns, limit_inputs
+from longhold.files.formats import open_table
+from longhold.files.spellings import Respell, find_codes, find_spellings, first_values
+from longhold.files.tables import Conventions, Rows
+from longhold.text import ColumnFinder, fold, split_names
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^index|^row|^unnamed: 0)$|[a-z](Id|ID)$")
 
 
 class TableSource(Source):
-    def __init__(self, name: str, path: Path, needs: Needs, conventions: Conventions) -> None:
+    def __init__(
+        self, name: str, path: Path, needs: Needs, conventions: Conventions, scratch: Path
+    ) -> None:
         columns = needs.layout if isinstance(needs.layout, Columns) else None
-        file = open_table(path, encoding=conventions.encoding, landmark=_landmark(needs))
-        first = next(file.batches(), None)
-        if first is None:
+        file = open_table(path, conventions, _landmark(needs), scratch)
+        head = next(file.batches(), None)
+        if head is None:
             raise ValueError("there are no rows below the header")
-        self.name, self.expected_rows, self._file = name, file.expected_rows, file
+        self.name, self.expected_rows, self.names = name, file.expected_rows, file.names
+        self._file, self._find = file, ColumnFinder(file.names)
 
         if needs.is_labelled and needs.target is None:
             raise ValueError(f"name the column to predict with --target: {listing(file.names)}")
-        has_target = needs.is_labelled or needs.target in file.names
-        self._target = find_column(needs.target or "", file.names) if has_target else None
-        self._is_labelled = needs.is_labelled
-        self._is_for_new_model = columns is None
-        self._kept = self._find(needs.keep)
-        self._categories = [] if columns else self._find(needs.categories)
-        self._features = self._choose_features(columns, first.table, needs)
-        self.inputs = [file.names[j] for j in self._features]
-        self._spellings = self._find_spellings(columns, first.table, conventions)
+        has_target = needs.target is not None and fold(needs.target) in map(fold, file.names)
+        self.target = self._find(needs.target or "") if has_target or needs.is_labelled else None
+        self.is_for_new_model = columns is None
+        self.kept = self._find_all(needs.keep)
+        self._categories = set() if columns else set(self._find_all(needs.categories))
+        self.features = self._choose_features(columns, head.table, needs)
+        limit_inputs(len(self.features))
+        self.inputs = [file.names[j] for j in self.features]
+        self.left_out = self._name_unused(head.table, needs)
+        self._spellings = self._find_spellings(columns, head, needs, conventions)
 
-    def _find(self, names: Sequence[str]) -> list[int]:
-        present = self._file.names
-        return [find_column(name, present) for name in split_names(names, present)]
-
-    def _choose_features(self, columns: Columns | None, head: pa.Table, needs: Needs) -> list[int]:
-        names = self._file.names
-        required = (columns and columns.names) or needs.inputs
-        ignored = [] if required else self._find(needs.ignore)
-        others = [j for j in range(len(names)) if j != self._target and j not in ignored]
-        if required:
-            features = [find_column(name, names) for name in required]
-            if self._target in features:
-                raise ValueError(f"the target {names[self._target]!r} is one of the model's inputs")
-        else:
-            features = [
-                j
-                for j in others
-                if j in self._categories or not _is_identifier(names[j], head.column(j))
-            ]
-            if columns is not None:
-                features = [j for j in features if j not in self._kept]
-            if not features or (columns and len(features) != len(columns.kinds)):
-                needed = len(columns.kinds) if columns else "at least one"
-                raise ValueError(
-                    f"there are {len(features)} input columns, and the model needs {needed}"
-                )
-
-        used = {*features, *self._kept}
-        unused = [j for j in others if j not in used and head.column(j).null_count < len(head)]
-        if unused:
-            titles = [repr(names[j]) if names[j] else f"column {j + 1}" for j in unused]
-            say(f"{self.name}: leaving out {listing(titles)}")
-        return features
-
-    def _find_spellings(
-        self, columns: Columns | None, head: pa.Table, conventions: Conventions
-    ) -> dict[int, Respell]:
-        """Categories are never respelled, so that every file gives them the same text."""
-        kinds = dict(zip(self._features, columns.kinds, strict=True)) if columns else {}
-        wanted = [
-            j for j in self._features if j not in self._categories and kinds.get(j) != Kind.CATEGORY
-        ]
-        if self._is_labelled and self._target is not None:
-            wanted.append(self._target)
-        return {
-            j: respell
-            for j, respell in find_spellings(self._file, head, wanted, conventions).items()
-            if columns or kind_of(respell(head.column(j).combine_chunks())) != Kind.CATEGORY
-        }
-
-    def _column(self, table: pa.Table, j: int) -> pa.Array:
-        cells = table.column(j).combine_chunks()
-        if j in self._spellings:
-            return self._spellings[j](cells)
-        return cells.dictionary_encode() if j in self._categories else cells
+    def plain_column(self, rows: Rows, j: int) -> pa.Array:
+        cells = rows.column(j)
+        if j in self._categories:
+            return cells.dictionary_encode()
+        try:
+            return self._spellings[j](cells) if j in self._spellings else cells
+        except RowError as error:
+            raise RowError(error.problem, error.row, self.names[j]) from None
 
     def _parts(self) -> Iterator[Part]:
-        for table, numbers in self._file.batches():
-            X = pa.table([self._column(table, j) for j in self._features], names=self.inputs)
-            kept = {self._file.names[j]: table.column(j).combine_chunks() for j in self._kept}
-            labels = quantities = None
-            if self._is_labelled and self._target is not None:
-                labels = table.column(self._target).combine_chunks()
-                quantities = self._column(table, self._target)
-            yield Part(X, labels, quantities, kept, numbers)
+        return (TablePart(self, rows) for rows in self._file.batches())
 
-    def _locate(self, error: RowError) -> str:
-        column = error.column
+    def _find_all(self, options: Sequence[str]) -> list[int]:
+        return list(map(self._find, split_names(options, self.names)))
+
+    def _choose_features(self, columns: Columns | None, head: pa.Table, needs: Needs) -> list[int]:
+        if required := (columns and columns.names) or needs.inputs:
+            features = list(map(self._find, required))
+            if self.target in features:
+                raise ValueError(f"the target {needs.target!r} is one of the model's inputs")
+            return features
+
+        excluded = {self.target, *self._find_all(needs.ignore), *self.kept}
+        features = [
+            j
+            for j, name in enumerate(self.names)
+            if j not in excluded
+            and (j in self._categories or not _is_identifier(name, head.column(j)))
+        ]
+        if not features or (columns and len(features) != len(columns.kinds)):
+            needed = len(columns.kinds) if columns else "at least one"
+            raise ValueError(
+                f"there are {len(features)} input columns, and the model needs {needed}"
+            )
+        return features
+
+    def _name_unused(self, head: pa.Table, needs: Needs) -> list[str]:
+        used = {self.target, *self.features, *self.kept}
+        ignored = set(map(fold, split_names(needs.ignore, self.names)))
+        return [
+            repr(name) if name else f"column {j + 1}"
+            for j, name in enumerate(self.names)
+            if j not in used and fold(name) not in ignored and head.column(j).null_count < len(head)
+        ]
+
+    def _find_spellings(
+        self, columns: Columns | None, head: Rows, needs: Needs, conventions: Conventions
+    ) -> dict[int, Respell]:
+        """Categories are never respelled, so that every file gives them the same text."""
+        kinds = dict(zip(self.features, columns.kinds, strict=True)) if columns else {}
+        wanted = [
+            j for j in self.features if j not in self._categories and kinds.get(j) != Kind.CATEGORY
+        ]
+        target = [self.target] if needs.is_labelled and self.target is not None else []
+        values = first_values(self._file, head, wanted + target)
+        spellings = find_spellings(self._file, values, conventions)
+        if columns:
+            return spellings
+        if not needs.inputs:  # the first file decides the kinds
+            self._categories |= find_codes(
+                self._file, {j: values[j] for j in wanted if j in values}
+            )
+        return {j: each for j, each in spellings.items() if not _is_category(values[j], each)}
+
+
+class TablePart(Part):
+    def __init__(self, source: TableSource, rows: Rows) -> None:
+        self._source, self._rows = source, rows
+
+    def __len__(self) -> int:
+        return len(self._rows.numbers)
+
+    def narrow(self, is_kept: np.ndarray) -> None:
+        self._rows = self._rows.where(is_kept)
+
+    def inputs(self) -> pa.Table:
+        source = self._source
+        columns = [source.plain_column(self._rows, j) for j in source.features]
+        return pa.table(columns, names=source.inputs)
+
+    def labels(self) -> pa.Array:
+        assert self._source.target is not None
+        cells = self._rows.column(self._source.target)
+        if pa.types.is_nested(cells.type):
+            raise RowError(f"expected one value in each cell, not {cells.type}", 0)
+        return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+    def quantities(self) -> pa.Array:
+        assert self._source.target is not None
+        return self._source.plain_column(self._rows, self._source.target)
+
+    def kept(self) -> dict[str, pa.Array]:
+        return {self._source.names[j]: self._rows.column(j) for j in self._source.kept}
+
+    def locate(self, error: RowError) -> str:
+        source, column = self._source, error.column
         if isinstance(column, int):
-            column = self.inputs[column]
-        elif column is None and self._target is not None:
-            column = self._file.names[self._target]
-        message = str(RowError(error.problem, self._places[error.row], column))
-        could_be_codes = self._is_for_new_model and error.column and "is not a" in error.problem
+            column = source.inputs[column]
+        elif column is None and source.target is not None:
+            column = source.names[source.target]
+        message = str(RowError(error.problem, self._rows.numbers[error.row], column))
+        could_be_codes = source.is_for_new_model and error.column and "is not a" in error.problem
         return message + ("; if it holds codes, name it with --category" if could_be_codes else "")
 
 
@@ -129,3 +163,10 @@ def _is_identifier(name: str, cells: pa.ChunkedArray) -> bool:
     return name == "" or (
         bool(_IDENTIFIER.search(name)) and len(cells.unique()) == len(cells) >= 10
     )
+
+
+def _is_category(values: pa.Array, respell: Respell) -> bool:
+    try:
+        return kind_of(respell(values)) is Kind.CATEGORY
+    except RowError:  # an ambiguous number or date, which reading will report with its row
+        return False

@@ -1,0 +1,35 @@
+"""What the ledgers of two models have in common."""
+
+from typing import Any
+
+import numpy as np
+
+from longhold.cli.bookkeeping.matching import name_of
+from longhold.cli.bookkeeping.plans import are_among
+from longhold.estimators.ledger import Ledger, State
+from longhold.estimators.model import Model
+
+
+def shared_input(first: Ledger, second: Ledger) -> str | None:
+    """The name of something that both have learned, in whole or in part."""
+    ours, theirs = first.entries(State.LEARNED), second.entries(State.LEARNED)
+    has_mark = (np.isin(ours["marks"], theirs["marks"]) & (ours["marks"] != 0)).any(axis=1)
+    if len(shared := ours[has_mark | np.isin(ours["digest"], theirs["digest"])]):
+        return name_of(shared[0])
+    n_images = are_among(first.images, second.images).sum()
+    return f"{n_images:,} images" if n_images else None
+
+
+def adds_nothing(model: Model[Any], to: Ledger, *, or_forgotten: bool = False) -> bool:
+    """Whether all that `model` has learned, and had taken out, is in the other ledger too."""
+    ledger = model.ledger
+    states = [State.LEARNED, State.FORGOTTEN] if or_forgotten else [State.LEARNED]
+    images = np.r_[to.images, to.forgotten_images] if or_forgotten else to.images
+    return bool(
+        ledger.n_rows == model.learner.n_rows
+        and are_among(ledger.entries(State.LEARNED)["digest"], to.entries(*states)["digest"]).all()
+        and are_among(
+            ledger.entries(State.TAKEN_OUT)["digest"], to.entries(State.TAKEN_OUT)["digest"]
+        ).all()
+        and are_among(ledger.images, images).all()
+    )

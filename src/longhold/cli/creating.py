@@ -1,0 +1,108 @@
+"""A new model from its first files, and `longhold calibrate`."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from longhold import text
+from longhold.cli.describing import describe_inputs, task_of
+from longhold.cli.sources import Needs, Source, open_sources
+from longhold.cli.sources.images import ImageSource
+from longhold.cli.targets import TargetSurvey, drop_unlabelled
+from longhold.cli.terminal import say
+from longhold.cli.updating import updating
+from longhold.estimators import Calibration, Classifier, Estimator, Regressor, load
+from longhold.estimators.cells import Kind
+from longhold.estimators.columns import Columns
+from longhold.files.tables import Conventions
+
+
+class Request(NamedTuple):
+    """The options that shape a model."""
+
+    target: str | None
+    drift: bool
+    task: str | None
+    size: int | None
+    ignore: list[str]
+    categories: list[str]
+
+    def needs(self, estimator: Estimator[Any] | None) -> Needs:
+        layout = estimator.model_.learner.layout if estimator else None
+        target = self.target or (estimator.model_.target_name if estimator else None)
+        return Needs(layout, target, True, ignore=self.ignore, categories=self.categories)
+
+
+def calibrate_files(
+    model_path: Path, data: list[Path], request: Request, conventions: Conventions
+) -> None:
+    with updating(model_path):
+        if model_path.exists() and load(model_path).n_samples_seen_:
+            raise ValueError(f"{model_path} has learned rows, which would be lost; name a new file")
+        with open_sources(data, request.needs(None), conventions) as sources:
+            create(sources, request).save(model_path)
+    say(f"Saved {model_path}, which has learned nothing yet. Give each site a copy to learn into.")
+
+
+def create(sources: list[Source], request: Request) -> Estimator[Any]:
+    """A first pass over all the files fixes the calibration and the task."""
+    Classifier(size=request.size)._validate_params()  # before the long pass, not after it
+    calibration = Calibration()
+    survey = TargetSurvey(request.task == "regression" if request.task else None)
+    for source in sources:
+        _survey(source, calibration, survey)
+
+    estimator = (Regressor if survey.is_quantity() else Classifier)(
+        drift=request.drift, size=request.size
+    )
+    estimator.calibrate(calibration)
+    estimator.model_.target_name = request.target
+    say(
+        f"New model for {task_of(estimator)}" + ("." if request.task else " (--task changes that).")
+    )
+    say(f"Inputs: {describe_inputs(estimator.model_.learner.layout)}")
+    return estimator
+
+
+def _survey(source: Source, calibration: Calibration, survey: TargetSurvey) -> None:
+    if isinstance(source, ImageSource):  # only the number of channels counts, so decode none
+        calibration.add(np.zeros((1, 1, 1, 3)))
+        return
+    with source.reading("Calibrating") as parts:
+        n_rows = 0
+        for part in parts:
+            drop_unlabelled(part, is_quantity=False)
+            n_rows += len(part)
+            if len(part):
+                survey.add(part)
+                calibration.add(part.inputs())
+        if not n_rows:
+            raise ValueError("no row has a label")
+
+
+def refuse_conflicts(estimator: Estimator[Any], request: Request) -> None:
+    """A nightly job may repeat the options that created the model, but cannot change them."""
+    model = estimator.model_
+    layout = model.learner.layout
+    named = isinstance(layout, Columns) and zip(layout.names or (), layout.kinds, strict=False)
+    kinds = {text.fold(name): kind for name, kind in named or ()}
+
+    def kinds_of(options: list[str]) -> set[Kind | None]:
+        return {kinds.get(name) for name in text.split_names([*map(text.fold, options)], kinds)}
+
+    remembered = model.target_name or request.target or ""
+    conflicts = {
+        "--drift": request.drift and not model.learner.recipe.drift,
+        "--task": request.task not in (None, task_of(estimator)),
+        "--size": request.size not in (None, getattr(estimator, "size", None)),
+        "--target": text.fold(request.target or remembered) != text.fold(remembered),
+        "--ignore": kinds_of(request.ignore) & set(Kind),
+        "--category": kinds_of(request.categories) & {Kind.NUMBER, Kind.DATE},
+    }
+    for option, differs in conflicts.items():
+        if differs:
+            raise ValueError(
+                f"{option} differs from how this model was created (see `longhold info`); "
+                "leave it out, or learn into a new file"
+            )

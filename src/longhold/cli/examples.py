@@ -1,0 +1,103 @@
+"""A source's labelled rows, as one model reads them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from longhold.cli.bookkeeping import images, tables
+from longhold.cli.bookkeeping.plans import Plan
+from longhold.cli.bookkeeping.traces import Trace
+from longhold.cli.ranges import RangeWatch
+from longhold.cli.sources import Part, Source
+from longhold.cli.sources.images import ImagePart, ImageSource
+from longhold.cli.targets import TargetReader, drop_unlabelled
+from longhold.cli.terminal import counted, listing, say
+from longhold.estimators.columns import already_read
+from longhold.estimators.learner import Learner
+from longhold.hashing import hash_rows
+
+
+class Batch:
+    def __init__(self, part: Part, learner: Learner, targets: TargetReader) -> None:
+        self._part, self._learner = part, learner
+        self.y, self._keys = targets.read(part)
+
+    @cached_property
+    def rows(self) -> Any:
+        return self._learner.layout.read(self._part.inputs())
+
+    @property
+    def X(self) -> Any:
+        if self._learner.held is not None:  # the warm-up may yet learn a column's kind from it
+            return self._part.inputs()
+        return already_read(self.rows)
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """An image is known by its file, which spares decoding it."""
+        inputs = self._part.digests() if isinstance(self._part, ImagePart) else self.rows
+        return hash_rows(np.c_[inputs, self._keys])
+
+
+class Examples:
+    """Can be read more than once, and says only once what it notices."""
+
+    def __init__(self, source: Source, learner: Learner, targets: TargetReader) -> None:
+        self.name, self._source, self._learner, self._targets = (
+            source.name,
+            source,
+            learner,
+            targets,
+        )
+        self.bookkeeping = images if isinstance(source, ImageSource) else tables
+        self._has_counted = False
+
+    @contextmanager
+    def reading(
+        self, activity: str, plan: Plan | None = None, *, watches_ranges: bool = False
+    ) -> Iterator[Iterator[Batch]]:
+        """With a plan, only its rows."""
+        watch = RangeWatch(self._learner)
+
+        def batches(parts: Iterator[Part]) -> Iterator[Batch]:
+            digest = 0
+            for part in self._chosen(parts, plan):
+                batch = Batch(part, self._learner, self._targets)
+                if watches_ranges:
+                    watch.add(batch.rows)
+                if plan is not None:
+                    digest += int(batch.hashes.sum())
+                yield batch
+            if plan is not None and digest % 2**64 != plan.digest:
+                raise ValueError("it changed while it was being read; try again")
+
+        with self._source.reading(activity) as parts:
+            yield batches(parts)
+        watch.report(self.name)
+
+    def trace(self) -> Trace:
+        with self.reading("Checking") as batches:
+            return Trace(batch.hashes for batch in batches)
+
+    def _chosen(self, parts: Iterator[Part], plan: Plan | None) -> Iterator[Part]:
+        n_labelled = n_unlabelled = 0
+        spellings: set[str] = set()
+        for part in parts:
+            n_rows = len(part)
+            spellings |= drop_unlabelled(part, is_quantity=self._targets.is_quantity)
+            n_unlabelled += n_rows - len(part)
+            numbers = n_labelled + np.arange(len(part))
+            n_labelled += len(part)
+            if plan is not None:
+                part.narrow(plan.includes(numbers))
+            if len(part):
+                yield part
+        if not n_labelled:
+            raise ValueError("no row has a label")
+        if n_unlabelled and not self._has_counted:
+            marked = f" (or with {listing(sorted(map(repr, spellings)))})" if spellings else ""
+            say(f"{self.name}: skipping {counted(n_unlabelled, 'row')} without a label{marked}")
+        self._has_counted = True

@@ -1,0 +1,52 @@
+"""`longhold forget`."""
+
+from pathlib import Path
+from typing import Any
+
+from longhold.cli.examples import Examples
+from longhold.cli.sources import Needs, open_sources
+from longhold.cli.sources.base import blaming
+from longhold.cli.targets import TargetReader
+from longhold.cli.terminal import counted, say
+from longhold.cli.updating import save, updating
+from longhold.estimators import load
+from longhold.estimators.forgetting import exact_readout, forget_batches
+from longhold.estimators.model import Model
+from longhold.files.tables import Conventions
+
+
+def forget_files(
+    model_path: Path, data: list[Path], target: str | None, again: bool, conventions: Conventions
+) -> None:
+    """Nothing is saved unless every file was forgotten."""
+    with updating(model_path):
+        estimator = load(model_path)
+        before = estimator.model_
+        exact_readout(before.learner, "forget")
+        needs = Needs(before.learner.layout, target or before.target_name, is_labelled=True)
+        with open_sources(data, needs, conventions) as sources:
+            targets = TargetReader(estimator)
+            for source in sources:
+                examples = Examples(source, before.learner, targets)
+                estimator.model_ = _without(estimator.model_, examples, again)
+        if estimator.model_ is not before:
+            save(estimator, model_path)
+
+
+def _without(model: Model[Any], examples: Examples, again: bool) -> Model[Any]:
+    trace, is_complete = examples.trace(), model.ledger.n_rows == model.learner.n_rows
+    with blaming(examples.name):
+        plan = examples.bookkeeping.plan_forgetting(
+            model.ledger, trace, examples.name, again=again, is_complete=is_complete
+        )
+    if n_absent := len(trace) - plan.n_rows:
+        say(
+            f"{examples.name}: skipping {counted(n_absent, 'row')} forgotten before or added since "
+            f"it was learned, which leaves {plan.n_rows:,} (--again forgets all)"
+        )
+    if not plan.n_rows:
+        return model
+    with examples.reading("Forgetting", plan) as batches:
+        model = forget_batches(model, ((batch.X, batch.y, None) for batch in batches))
+    model.ledger = plan.ledger if model.learner.n_rows else plan.ledger.all_forgotten()
+    return model
