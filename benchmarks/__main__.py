@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import images, scale, streams, tables
+from benchmarks import images, safety, scale, streams, tables, upkeep
 
 BENCHMARKS = {
     "mnist": lambda options: images.mnist(options.data / "mnist"),
@@ -16,6 +16,10 @@ BENCHMARKS = {
     "one-row": lambda options: scale.one_row(),
     "interfaces": lambda options: scale.interfaces(),
     "large-file": lambda options: scale.large_file(),
+    "forgetting": lambda options: upkeep.forgetting(),
+    "commands": lambda options: upkeep.commands(),
+    "formats": lambda options: upkeep.formats(),
+    "safety": lambda options: safety.safety(),
 }
 
 
@@ -34,4 +38,5 @@ def main() -> None:
         BENCHMARKS[name](options)
 
 
-main()
+if __name__ == "__main__":
+    main()

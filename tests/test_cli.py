@@ -104,12 +104,12 @@ def test_the_task_is_inferred_and_can_be_set(run, values, task):
 
 
 def test_kept_columns_pass_through_and_stay_text(run, learned, customers):
-    keys = ["007", "=1+1", "-3.5", "a,b", *map(str, range(396))]
+    keys = ["007", "=1+1", "a;@b", "-3.5", "+", "a,b", *map(str, range(394))]
     customers.assign(key=keys).drop(columns="label").to_csv("new.csv", index=False)
     assert run("predict model new.csv --keep key --keep city -o out.csv").stdout == ""
     written = pd.read_csv("out.csv", dtype=str)
     assert list(written) == ["key", "city", "prediction", "confidence"]
-    assert written.key.tolist() == ["007", "'=1+1", *keys[2:]]
+    assert written.key.tolist() == ["007", "'=1+1", "a;'@b", *keys[3:]]
 
 
 def test_a_carriage_return_in_a_kept_cell_does_not_start_a_row(run, learned, customers):
@@ -128,7 +128,7 @@ def test_labels_stay_text_in_the_terminal(run):
 
 def test_labels_in_a_file_meet_the_classes_of_a_python_model(run):
     Classifier(size=64).fit([[0.0], [1.0], [2.0]], [1, 2.5, "Cat"]).save("model")
-    Path("data.csv").write_text("x,y\n0,1.0\n1,2.5\n2, CAT\n3,007\n4,a\n5,A\n6,4\n")
+    Path("data.csv").write_text('x,y\n0,1.0\n1,2.5\n1,"2,5"\n2, CAT\n3,007\n4,a\n5,A\n6,4\n')
     run("learn model data.csv --target y")
     assert load("model").classes_.tolist() == [1, 2.5, 4, "007", "A", "Cat", "a"]
 

@@ -32,6 +32,9 @@ VARIANTS = {
     "month first": lambda t: csv(t, date_format="%m/%d/%y %I:%M %p"),
     "month names": lambda t: csv(t, date_format="%b %d, %Y"),
     "money": lambda t: csv(t.assign(amount=t.amount.map("${:,.2f}".format))),
+    "joined end to end": lambda t: csv(t[:100]) + "\ufeff" + csv(t[100:]),
+    "ruled header": lambda t: csv(t).replace("\n", "\n$,-,-,-,-,%,-\n", 1),
+    "spreadsheet errors": lambda t: csv(t, na_rep="#DIV/0!"),
     "letter case": lambda t: csv(t.assign(city=t.city.str.upper())).replace("label", "LABEL"),
 }
 

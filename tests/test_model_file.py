@@ -1,12 +1,22 @@
+import io
 import json
 import os
+import pickle
+import tracemalloc
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from longhold import Classifier, Regressor, load
+from longhold.files import archive
+
+SAVED_MODELS = Path(__file__).with_name("saved_models")
+DAMAGED = "not a Longhold model, or is damaged"
 
 
 @pytest.fixture
@@ -64,18 +74,105 @@ def test_a_default_model_of_a_small_table_is_small(rng, tmp_path):
     assert (tmp_path / "model").stat().st_size < 10e6
 
 
-def flip_a_byte(content):
-    middle = len(content) // 2
-    return content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :]
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps(Classifier())])
+def test_a_foreign_file_is_refused(tmp_path, content):
+    (tmp_path / "model").write_bytes(content)
+    with pytest.raises(ValueError, match=DAMAGED):
+        load(tmp_path / "model")
+
+
+@settings(max_examples=300)
+@given(place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7), is_cut=st.booleans())
+def test_damage_anywhere_is_refused_or_harmless(tmp_path_factory, place, bit, is_cut):
+    original, path = SAVED_MODELS / "projection.model", tmp_path_factory.getbasetemp() / "damaged"
+    content = bytearray(original.read_bytes())
+    content[int(place * len(content))] ^= 1 << bit
+    path.write_bytes(content[: int(place * len(content))] if is_cut else content)
+    try:
+        outcome = pickle.dumps(load(path))  # a zip's dates, for one, mean nothing
+    except ValueError as error:
+        outcome = DAMAGED in str(error)
+    assert outcome in (True, pickle.dumps(load(original)))
+
+
+def members_of(path):
+    with zipfile.ZipFile(path) as file:
+        return {name: file.read(name) for name in file.namelist()}
+
+
+def rezip(path, members, *, renews_checksum=True):
+    members = dict(members)
+    checksum = members.pop("checksum")
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as file:
+        for name, content in members.items():
+            file.writestr(name, content)
+        renewed = archive._checksum(file, members["model.json"])
+        file.writestr("checksum", renewed if renews_checksum else checksum)
+
+
+def as_npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def test_an_edit_inside_the_zip_is_refused(saved):
+    members = members_of(saved)
+    rezip(saved, members, renews_checksum=False)
+    assert load(saved).n_samples_seen_ == 50
+    for edit in (
+        {"model.json": members["model.json"].replace(b'"n_rows": 50', b'"n_rows": 51')},
+        {"0.npy": as_npy(np.load(io.BytesIO(members["0.npy"])) + 1)},
+    ):
+        rezip(saved, members | edit, renews_checksum=False)
+        with pytest.raises(ValueError, match="altered after it was saved"):
+            load(saved)
+
+
+@pytest.mark.parametrize("kind", ["warming-up", "drift", "projection", "images"])
+def test_no_array_of_the_wrong_shape_or_type_reaches_a_kernel(tmp_path, kind):
+    members = members_of(SAVED_MODELS / f"{kind}.model")
+    for name in (name for name in members if name.endswith(".npy")):
+        array = np.load(io.BytesIO(members[name]))
+        wrong = [np.zeros(array.shape, "S1"), array[None]]
+        if array.size:
+            wrong.append(array[1:])
+        if array.size and array.dtype == np.int64:  # an index
+            wrong += [array + 1_000, array - 1_000]
+        for each in wrong if array.size else wrong[1:]:
+            rezip(tmp_path / "model", members | {name: as_npy(each)})
+            with pytest.raises(ValueError, match=DAMAGED):
+                load(tmp_path / "model")
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("code in the file was run",)
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda b: b[:-50], flip_a_byte, lambda b: b"a,b\n1,2\n", lambda b: b""]
+    ("name", "edit"),
+    [
+        ("0.npy", lambda content: as_npy(np.array([Trap()]))),
+        ("0.npy", lambda content: content.replace(b"(2,), }" + b" " * 8, b"(999999999,), }")),
+        ("0.npy", lambda content: content + bytes(30_000_000)),
+        ("model.json", lambda content: content + b" " * 30_000_000),
+        ("model.json", lambda content: b"[" * 100_000),
+        ("model.json", lambda content: content.replace(b'"Scales"', b'"os.system"')),
+        ("model.json", lambda content: content.replace(b'"width": 136', b'"width": 99999')),
+        ("model.json", lambda content: content.replace(b'"n_rows": 50', b'"n_rows": "50"')),
+        ("model.json", lambda content: content.replace(b'"1.npy"', b'"0.npy"')),
+        ("model.json", lambda content: content.replace(b'"number"', b'"colour"')),
+    ],
 )
-def test_a_damaged_or_foreign_file_is_refused(saved, damage):
-    saved.write_bytes(damage(saved.read_bytes()))
-    with pytest.raises(ValueError, match="not a Longhold model, or is damaged"):
+def test_a_crafted_file_runs_no_code_and_takes_little_memory(saved, name, edit):
+    members = members_of(saved)
+    rezip(saved, members | {name: edit(members[name])})
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=DAMAGED):
         load(saved)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6
 
 
 def test_a_newer_format_is_refused(tmp_path):

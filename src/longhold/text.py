@@ -27,7 +27,6 @@ MISSING_NUMBER = MISSING | {"none", "nil", "missing", "-", "--", "\u2013", "\u20
 
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
-ZERO_PADDED = r"^0\d+$"  # a code such as 007
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,30}))(?:\.0*)?")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,([0-9]{1,2}|[0-9]{4,})")
@@ -58,6 +57,13 @@ def fold(text: str) -> str:
 
 def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string())
+
+
+def has_codes(cells: pa.Array) -> bool:
+    """Whether any cell is a code such as 007."""
+    return (
+        pc.match_substring_regex(cells.filter(pc.starts_with(cells, "0")), r"^0\d+$").true_count > 0
+    )
 
 
 def without_missing(cells: pa.Array) -> pa.Array:

@@ -64,7 +64,7 @@ def _kind_of_text(cells: pa.Array) -> Kind:
         return Kind.DATE
     if _share(cells, _WITH_UNIT) > 0.5 and len(cells.unique()) > _FEW_CATEGORIES:
         return Kind.NUMBER  # and so refused, which is better than "12.5 kg" as a category
-    if _share(cells, text.ZERO_PADDED) > 0:
+    if text.has_codes(cells):
         return Kind.CATEGORY
     is_numeric = pc.match_substring_regex(cells, text.NUMBER)
     first_word = pc.index(is_numeric, False).as_py()
@@ -122,6 +122,7 @@ def _hash(value: object) -> float:
     spelled = text.fold(text.spell(value))
     if spelled in text.MISSING:
         return np.nan
+    spelled = spelled.removesuffix(".")
     return zlib.crc32({"true": "1", "false": "0"}.get(spelled, spelled).encode())
 
 

@@ -27,7 +27,7 @@ class CsvFile(TableFile):
         self._layout = find_layout(head, landmark, separators)
         self.names = self._layout.names
         limit_columns(len(self.names))
-        self.point_is_decimal = False if self._layout.separator == ";" else None
+        self.has_typed_numbers, self.may_group_by_points = False, self._layout.separator == ";"
         n_rows = text.path.stat().st_size * n_lines // len(head.encode(text.encoding))
         self.expected_rows = None if text.compression else n_rows
 

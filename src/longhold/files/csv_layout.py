@@ -15,7 +15,7 @@ HEAD_ROWS = 200
 class CsvLayout(NamedTuple):
     separator: str
     names: tuple[str, ...]
-    header_line: int  # from 1; the data starts on the next
+    header_line: int  # from 1; the data starts on the next line
 
 
 class _Record(NamedTuple):
@@ -45,7 +45,11 @@ def find_layout(head: str, landmark: str | None, separators: str) -> CsvLayout:
     counts_columns = header.cells in ([str(j + base) for j in range(width)] for base in (0, 1))
     if not marked and not counts_columns and all(map(_is_number, header.cells)):
         raise ValueError("the first row holds numbers; it must name the columns")
-    return CsvLayout(separator, tuple(header.cells), header.last_line)
+    below = [record for record in records if record.last_line > header.last_line]
+    is_underlined = len(below) > 1 and _is_ruling(below[0]) and any(map(_is_number, below[1].cells))
+    return CsvLayout(
+        separator, tuple(header.cells), (below[0] if is_underlined else header).last_line
+    )
 
 
 def _split(head: str, separator: str) -> list[_Record]:
@@ -76,6 +80,11 @@ def _fit(records: list[_Record], landmark: str | None) -> tuple[bool, int, int]:
 
 def _holds(record: _Record, landmark: str | None) -> bool:
     return landmark is not None and fold(landmark) in map(fold, record.cells)
+
+
+def _is_ruling(record: _Record) -> bool:
+    """A row of dashes, or of units that are only signs."""
+    return re.fullmatch(r"[-=_%$€£]+", "".join(record.cells)) is not None
 
 
 def _is_number(cell: str) -> bool:

@@ -27,7 +27,7 @@ def open_table(
 
     text = TextFile(path, conventions.encoding, _COMPRESSIONS.get(signature[:3]))
     head = text.head(1_000)
-    if re.match(r'\s*\{\s*["}]', head):
+    if re.match(r'\s*\{\s*["}]', head) or path.suffix.lower() in (".jsonl", ".ndjson"):
         return JsonLinesFile(text, scratch / "lines.arrow")
     if re.match(r"\s*\[\s*[\[{]", head):
         raise ValueError(

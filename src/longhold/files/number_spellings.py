@@ -31,6 +31,8 @@ def possible_marks(cells: pa.Array) -> str:
 
 def respell_doubtful_numbers(cells: pa.Array, doubted: str) -> pa.Array:
     """For a column whose first rows show no decimal mark. `doubted` marks need evidence here."""
+    if doubted == "," and (floats := parse_floats(cells)) is not None:
+        return floats
     has_doubt = pc.match_substring_regex(cells, rf"\d[{doubted}]\d")
     if not has_doubt.true_count:
         return respell_numbers(cells, ".")
@@ -46,11 +48,11 @@ def respell_doubtful_numbers(cells: pa.Array, doubted: str) -> pa.Array:
 
 
 def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:
-    """Rewrite the cells that are numbers in the plain way, and leave the others as they are."""
+    """Floats if the cells are plain already; or else text, with each number spelled plainly."""
     if mark == "," and pc.all(pc.match_substring_regex(cells, r"^-?\d*,?\d+$")).as_py():
         return pc.replace_substring(cells, ",", ".")
-    if mark == "." and parse_floats(cells) is not None:
-        return cells
+    if mark == "." and (floats := parse_floats(cells)) is not None:
+        return floats
     plain = pc.replace_substring_regex(cells, rf"[^0-9eE+\-{mark}]|(\d)\D*-\s*$", r"\1")
     plain = pc.replace_substring_regex(plain, "^[+-]+", "")
     plain = pc.replace_substring(plain, mark, ".")

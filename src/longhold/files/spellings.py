@@ -13,7 +13,7 @@ from longhold.files.number_spellings import (
     respell_numbers,
 )
 from longhold.files.tables import Conventions, Rows, TableFile
-from longhold.text import ZERO_PADDED, is_text, without_missing
+from longhold.text import has_codes, is_text, without_missing
 
 Respell = Callable[[pa.Array], pa.Array]
 _CELLS_OF_EVIDENCE = 2_000
@@ -42,13 +42,15 @@ def find_spellings(
     evidence = {j: cells[:_CELLS_OF_EVIDENCE] for j, cells in values.items()}
     marks = {j: possible_marks(cells) for j, cells in evidence.items()}
     certain = {mark for mark in marks.values() if len(mark) == 1}
-    shared = certain.pop() if len(certain) == 1 and not file.point_is_decimal else None
+    doubted = ".," if file.may_group_by_points or "," in certain else ","
+    shared = certain.pop() if len(certain) == 1 else None
+    if shared == "," and file.has_typed_numbers:
+        shared = None
 
     spellings: dict[int, Respell] = {}
     for j, cells in evidence.items():
         if marks[j]:
             mark = marks[j] if len(marks[j]) == 1 else conventions.decimal or shared
-            doubted = ".," if file.point_is_decimal is False else ","
             spellings[j] = (
                 partial(respell_numbers, mark=mark)
                 if mark
@@ -66,10 +68,5 @@ def find_codes(file: TableFile, values: dict[int, pa.Array]) -> set[int]:
     whole = {j for j, cells in values.items() if pc.all(pc.utf8_is_digit(cells)).as_py()}
     codes: set[int] = set()
     for rows in file.batches() if whole else ():
-        for j in whole - codes:
-            cells = pc.utf8_trim_whitespace(rows.column(j))
-            if pc.match_substring_regex(
-                cells.filter(pc.starts_with(cells, "0")), ZERO_PADDED
-            ).true_count:
-                codes.add(j)
+        codes |= {j for j in whole - codes if has_codes(pc.utf8_trim_whitespace(rows.column(j)))}
     return codes

@@ -37,7 +37,8 @@ class TableFile:
 
     names: tuple[str, ...]
     expected_rows: int | None
-    point_is_decimal: bool | None = True  # in "1.234": surely, doubtfully, or None for likely
+    has_typed_numbers = True  # so text that spells a number one way says nothing of the others
+    may_group_by_points = False  # so that "1.234" needs evidence
 
     def batches(self) -> Iterator[Rows]:
         raise NotImplementedError

@@ -39,7 +39,7 @@ def open_workbook(
     with copy.open("w", encoding="utf-8", newline="") as text:
         csv.writer(text).writerows(_rows_of(sheet))
     table = CsvFile(TextFile(copy), landmark, separators=",")
-    table.point_is_decimal = True
+    table.has_typed_numbers = True
     return table
 
 

@@ -84,6 +84,10 @@ class Gram:
             or len(cell_pairs) + len(dense_pairs) != width * (width + 1) // 2
         ):
             raise ValueError("the Gram matrix does not have the size that it declares")
+        if any(
+            pairs.ndim != 1 or pairs.dtype.kind not in "iuf" for pairs in (cell_pairs, dense_pairs)
+        ):
+            raise ValueError("the Gram matrix is not a list of numbers")
         upper = np.zeros((width, width))
         for row in range(width):
             cells, dense = upper[row, row:n_cells], upper[row, max(row, n_cells) :]

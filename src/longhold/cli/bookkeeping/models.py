@@ -6,6 +6,7 @@ import numpy as np
 
 from longhold.cli.bookkeeping.matching import name_of
 from longhold.cli.bookkeeping.plans import are_among
+from longhold.cli.terminal import counted
 from longhold.estimators.ledger import Ledger, State
 from longhold.estimators.model import Model
 
@@ -16,8 +17,8 @@ def shared_input(first: Ledger, second: Ledger) -> str | None:
     has_mark = (np.isin(ours["marks"], theirs["marks"]) & (ours["marks"] != 0)).any(axis=1)
     if len(shared := ours[has_mark | np.isin(ours["digest"], theirs["digest"])]):
         return name_of(shared[0])
-    n_images = are_among(first.images, second.images).sum()
-    return f"{n_images:,} images" if n_images else None
+    n_images = int(are_among(first.images, second.images).sum())
+    return counted(n_images, "image") if n_images else None
 
 
 def adds_nothing(model: Model[Any], to: Ledger, *, or_forgotten: bool = False) -> bool:

@@ -60,6 +60,7 @@ class Source:
     name: str
     expected_rows: int | None
     inputs: Sequence[str] = ()  # the names of the input columns
+    categories: Sequence[str] = ()  # those among them that a new model will take for categories
     left_out: Sequence[str] = ()  # what it holds besides, as messages should name it
 
     @contextmanager

@@ -33,7 +33,7 @@ def open_sources(
             if unnamed := [each for each in source.left_out if each not in named]:
                 say(f"{source.name}: leaving out {listing(unnamed)}")
                 named.update(unnamed)
-            needs = needs._replace(inputs=sources[0].inputs)
+            needs = needs._replace(inputs=sources[0].inputs, categories=sources[0].categories)
         yield sources
 
 

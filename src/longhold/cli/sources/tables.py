@@ -15,7 +15,7 @@ from longhold.estimators.columns import Columns, limit_inputs
 from longhold.files.formats import open_table
 from longhold.files.spellings import Respell, find_codes, find_spellings, first_values
 from longhold.files.tables import Conventions, Rows
-from longhold.text import ColumnFinder, fold, split_names
+from longhold.text import ColumnFinder, fold, has_codes, split_names
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^index|^row|^unnamed: 0)$|[a-z](Id|ID)$")
 
@@ -103,11 +103,12 @@ class TableSource(Source):
         spellings = find_spellings(self._file, values, conventions)
         if columns:
             return spellings
+        categories = {j for j in values if _is_category(values[j], spellings.get(j))}
         if not needs.inputs:  # the first file decides the kinds
-            self._categories |= find_codes(
-                self._file, {j: values[j] for j in wanted if j in values}
-            )
-        return {j: each for j, each in spellings.items() if not _is_category(values[j], each)}
+            others = {j: values[j] for j in wanted if j in values and j not in categories}
+            self._categories |= categories.intersection(wanted) | find_codes(self._file, others)
+            self.categories = [self.names[j] for j in self._categories]
+        return {j: spellings[j] for j in spellings.keys() - categories.intersection(target)}
 
 
 class TablePart(Part):
@@ -165,8 +166,8 @@ def _is_identifier(name: str, cells: pa.ChunkedArray) -> bool:
     )
 
 
-def _is_category(values: pa.Array, respell: Respell) -> bool:
+def _is_category(values: pa.Array, respell: Respell | None) -> bool:
     try:
-        return kind_of(respell(values)) is Kind.CATEGORY
+        return has_codes(values) or kind_of(respell(values) if respell else values) is Kind.CATEGORY
     except RowError:  # an ambiguous number or date, which reading will report with its row
         return False
