@@ -1,12 +1,14 @@
-"""The one decorator that compiles Longhold's loops."""
+"""How Longhold's loops are compiled, and how they are put together from parts."""
 
 import hashlib
 import re
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +18,9 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
 }
-_COMPILED = re.compile(rb"@kernel|@intrinsic")
+# Counting references to a dozen arrays would cost more than a small network's whole step.
+_INLINED_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False}
+_COMPILED = re.compile(rb"longhold\.(compiling|lanes|vectors) import|@intrinsic")
 
 
 def _digest_of_kernel_sources() -> str:
@@ -35,3 +39,25 @@ def kernel(function: Function) -> Function:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Numba found no folder that it can write to
         return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Compile `function` into the kernels that call it. It cannot allocate arrays."""
+    return register_jitable(**_INLINED_OPTIONS)(function)
+
+
+def expose_methods(role: type) -> None:
+    """Let kernels call the methods of `role` on any named tuple that has them.
+
+    Each is inlined, so a loop is written once and compiled for each combination of its parts.
+    """
+
+    def expose(name: str) -> None:
+        @overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED_OPTIONS, strict=False)
+        @wraps(getattr(role, name))  # Numba reads the signature
+        def find(part: Any, *arguments: Any) -> Any:
+            return getattr(part.instance_class, name, None)
+
+    for name in vars(role):
+        if not name.startswith("_"):
+            expose(name)

@@ -11,10 +11,11 @@ import numpy as np
 
 from longhold.codes import Code
 from longhold.compiling import kernel
-from longhold.readouts.lanes import N_LANES, load, splat, store
+from longhold.lanes import access
 from longhold.records import Sizes, record
 
-N_FILTERS = N_LANES  # they run side by side in one register
+N_FILTERS = 4
+load, store, splat = access(N_FILTERS)  # the filters run side by side in one register
 PROCESS_NOISE = np.array([0, 0.001, 0.03, 1], np.float32)  # relative to an entry's prior variance
 MEASUREMENT_NOISE = 0.5  # relative to the prior variance of the cells together
 DENSE_VARIANCE = 1.0  # likewise, of the dense terms together

@@ -1,0 +1,105 @@
+"""Products of a matrix's chosen rows, sixteen columns at a time.
+
+Every matrix and vector here is float32, with its last axis padded by zeros to whole registers.
+`rows` and `values` together are a sparse vector, of which the first `n` entries count.
+"""
+
+import math
+
+import numpy as np
+
+from longhold.compiling import inlined
+from longhold.lanes import access, largest, total
+
+N_LANES = 16
+load, store, splat = access(N_LANES)
+
+
+def padded_zeros(*shape: int) -> np.ndarray:
+    """Each register's worth starts on a cache line, since a load across two costs double."""
+    shape = (*shape[:-1], -(-shape[-1] // N_LANES) * N_LANES)
+    memory = np.zeros(math.prod(shape) + N_LANES, np.float32)
+    start = -memory.__array_interface__["data"][0] // memory.itemsize % N_LANES
+    return memory[start : start + math.prod(shape)].reshape(shape)
+
+
+def padded(array: np.ndarray) -> np.ndarray:
+    copy = padded_zeros(*array.shape)
+    copy[..., : array.shape[-1]] = array
+    return copy
+
+
+@inlined
+def n_registers(array: np.ndarray) -> int:
+    return array.shape[-1] >> 4
+
+
+@inlined
+def clear(vector: np.ndarray) -> None:
+    for at in range(n_registers(vector)):
+        store(vector, at, splat(0))
+
+
+@inlined
+def largest_size(vector: np.ndarray) -> float:
+    """`np.abs(vector).max()`."""
+    sizes = splat(0)
+    for at in range(n_registers(vector)):
+        sizes = max(sizes, max(load(vector, at), load(vector, at) * -1))
+    return largest(sizes)
+
+
+@inlined
+def add_rows(
+    matrix: np.ndarray, rows: np.ndarray, values: np.ndarray, n: int, out: np.ndarray
+) -> None:
+    """`out += values[:n] @ matrix[rows[:n]]`."""
+    width = n_registers(matrix)
+    for i in range(0, n - 3, 4):  # four rows at once spare three trips through `out`
+        a, b, c, d = rows[i] * width, rows[i + 1] * width, rows[i + 2] * width, rows[i + 3] * width
+        p, q, r, s = values[i], values[i + 1], values[i + 2], values[i + 3]
+        for at in range(width):
+            first = load(matrix, a + at) * p + load(matrix, b + at) * q
+            second = load(matrix, c + at) * r + load(matrix, d + at) * s
+            store(out, at, load(out, at) + (first + second))
+    for i in range(n & ~3, n):
+        a, p = rows[i] * width, values[i]
+        for at in range(width):
+            store(out, at, load(out, at) + load(matrix, a + at) * p)
+
+
+@inlined
+def add_to_rows(
+    matrix: np.ndarray, rows: np.ndarray, values: np.ndarray, n: int, vector: np.ndarray, by: float
+) -> None:
+    """`matrix[rows[:n]] += by * np.outer(values[:n], vector)`."""
+    width = n_registers(matrix)
+    for at in range(width):
+        scaled = load(vector, at) * by
+        for i in range(n):
+            place = rows[i] * width + at
+            store(matrix, place, load(matrix, place) + scaled * values[i])
+
+
+@inlined
+def dot_rows(
+    matrix: np.ndarray, rows: np.ndarray, n: int, vector: np.ndarray, out: np.ndarray
+) -> None:
+    """`out[:n] = matrix[rows[:n]] @ vector`."""
+    width = n_registers(matrix)
+    for i in range(n):
+        products = load(matrix, rows[i] * width) * load(vector, 0)
+        for at in range(1, width):
+            products = products + load(matrix, rows[i] * width + at) * load(vector, at)
+        out[i] = total(products)
+
+
+@inlined
+def tanh_in_place(vector: np.ndarray) -> None:
+    """Nine terms of Lambert's continued fraction, which are right to 1e-5."""
+    for at in range(n_registers(vector)):
+        x = max(min(load(vector, at), 6.29), -6.29)
+        xx = x * x
+        above = (((xx + 990) * xx + 135_135) * xx + 4_729_725) * xx + 34_459_425
+        below = (((xx * 45 + 13_860) * xx + 945_945) * xx + 16_216_200) * xx + 34_459_425
+        store(vector, at, x * above / below)
