@@ -19,7 +19,8 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
 }
 # Counting references to a dozen arrays would cost more than a small network's whole step.
-_INLINED_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False}
+_LEAN_OPTIONS = _OPTIONS | {"_nrt": False}
+_INLINED_OPTIONS = _LEAN_OPTIONS | {"forceinline": True}
 _COMPILED = re.compile(rb"longhold\.(compiling|lanes|vectors) import|@intrinsic")
 
 
@@ -33,16 +34,16 @@ _DIGEST = _digest_of_kernel_sources()[:10]
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the result on disk where that is possible."""
-    # Numba names its cache files after the function, and misses edits to a callee in another file.
-    function.__qualname__ += f"_{_DIGEST}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # Numba found no folder that it can write to
-        return numba.njit(**_OPTIONS)(function)
+    return _compile(function, _OPTIONS)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that counts no references, and so cannot allocate arrays."""
+    return _compile(function, _LEAN_OPTIONS)
 
 
 def inlined(function: Function) -> Function:
-    """Compile `function` into the kernels that call it. It cannot allocate arrays."""
+    """A part of a lean kernel. An ordinary kernel would free any array that this returned."""
     return register_jitable(**_INLINED_OPTIONS)(function)
 
 
@@ -61,3 +62,12 @@ def expose_methods(role: type) -> None:
     for name in vars(role):
         if not name.startswith("_"):
             expose(name)
+
+
+def _compile(function: Function, options: dict[str, Any]) -> Function:
+    # Numba names its cache files after the function, and misses edits to a callee in another file.
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Numba found no folder that it can write to
+        return numba.njit(**options)(function)

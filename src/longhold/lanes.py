@@ -65,6 +65,18 @@ def access(n_lanes: int) -> Access:
     return Access(load, store, splat)
 
 
+@intrinsic
+def first_equal(typing_context: Any, lanes: Any, number: Any) -> Any:
+    """The first lane that holds `number`, or the number of lanes if none does."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wanted = _spread(context, builder, arguments[1], number, lanes)
+        bits = builder.bitcast(builder.fcmp_ordered("==", arguments[0], wanted), ir.IntType(lanes.n_lanes))
+        return builder.zext(builder.cttz(bits, ir.IntType(1)(0)), ir.IntType(64))
+
+    return types.int64(lanes, number), generate
+
+
 def _reduction(emit: Any) -> Any:
     """A function that joins all the lanes into one number, by halves."""
 

@@ -55,17 +55,19 @@ def add_rows(
 ) -> None:
     """`out += values[:n] @ matrix[rows[:n]]`."""
     width = n_registers(matrix)
-    for i in range(0, n - 3, 4):  # four rows at once spare three trips through `out`
-        a, b, c, d = rows[i] * width, rows[i + 1] * width, rows[i + 2] * width, rows[i + 3] * width
-        p, q, r, s = values[i], values[i + 1], values[i + 2], values[i + 3]
-        for at in range(width):
-            first = load(matrix, a + at) * p + load(matrix, b + at) * q
-            second = load(matrix, c + at) * r + load(matrix, d + at) * s
-            store(out, at, load(out, at) + (first + second))
-    for i in range(n & ~3, n):
-        a, p = rows[i] * width, values[i]
-        for at in range(width):
-            store(out, at, load(out, at) + load(matrix, a + at) * p)
+    for at in range(0, width - 3, 4):  # four sums at once keep the processor busy
+        a, b, c, d = load(out, at), load(out, at + 1), load(out, at + 2), load(out, at + 3)
+        for i in range(n):
+            place, value = rows[i] * width + at, values[i]
+            a, b = a + load(matrix, place) * value, b + load(matrix, place + 1) * value
+            c, d = c + load(matrix, place + 2) * value, d + load(matrix, place + 3) * value
+        for offset, sums in enumerate((a, b, c, d)):
+            store(out, at + offset, sums)
+    for at in range(width & ~3, width):
+        a, b = load(out, at), splat(0)
+        for i in range(n):
+            a, b = b, a + load(matrix, rows[i] * width + at) * values[i]
+        store(out, at, a + b)
 
 
 @inlined
@@ -74,7 +76,14 @@ def add_to_rows(
 ) -> None:
     """`matrix[rows[:n]] += by * np.outer(values[:n], vector)`."""
     width = n_registers(matrix)
-    for at in range(width):
+    for at in range(0, width - 3, 4):
+        a, b = load(vector, at) * by, load(vector, at + 1) * by
+        c, d = load(vector, at + 2) * by, load(vector, at + 3) * by
+        for i in range(n):
+            place, value = rows[i] * width + at, values[i]
+            for offset, scaled in enumerate((a, b, c, d)):
+                store(matrix, place + offset, load(matrix, place + offset) + scaled * value)
+    for at in range(width & ~3, width):
         scaled = load(vector, at) * by
         for i in range(n):
             place = rows[i] * width + at

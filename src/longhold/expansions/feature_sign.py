@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_array
 
-from longhold.compiling import kernel
+from longhold.compiling import lean_kernel
 from longhold.expansions.layers import CompiledLayer, FixedLayer
 from longhold.expansions.search import Dictionary, Search, capacity_for, solve
 from longhold.records import record
@@ -145,7 +145,7 @@ def _checked(dictionary: Any, gamma: float) -> np.ndarray:
     return check_array(dictionary, dtype=np.float64, input_name="dictionary")
 
 
-@kernel
+@lean_kernel
 def _solve_each(
     dictionary: Dictionary, signals: np.ndarray, gamma: float, search: Search, codes: np.ndarray
 ) -> None:

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from longhold.compiling import expose_methods, kernel
+from longhold.compiling import expose_methods, lean_kernel
 from longhold.records import record
-from longhold.vectors import load, n_registers, padded, store
+from longhold.vectors import load, n_registers, padded, padded_zeros, store
 
 
 class CompiledLayer(Protocol):
@@ -60,7 +60,8 @@ class FixedLayer:
         if not np.isfinite(hidden).all():
             raise ValueError("a value to encode is NaN or infinite")
         codes = np.zeros((len(hidden), self.width), np.float32)
-        _encode(self.compiled, padded(hidden), self.scratch(), self.capacity, codes)
+        units, values = np.zeros(self.capacity, np.uint32), padded_zeros(self.capacity)
+        _encode(self.compiled, padded(hidden), self.scratch(), units, values, codes)
         return codes
 
     def __deepcopy__(self, memo: Any) -> Self:
@@ -108,11 +109,10 @@ class _Identity(NamedTuple):
         return 1.0
 
 
-@kernel
+@lean_kernel
 def _encode(
-    layer: CompiledLayer, hidden: np.ndarray, scratch: Any, capacity: int, codes: np.ndarray
+    layer: CompiledLayer, hidden: np.ndarray, scratch: Any, units: np.ndarray, values: np.ndarray, codes: np.ndarray
 ) -> None:
-    units, values = np.empty(capacity, np.uint32), np.empty(capacity + hidden.shape[1], np.float32)
     for row in range(len(hidden)):
         for i in range(layer.fire(hidden[row], scratch, units, values)):
             codes[row, units[i]] = values[i]

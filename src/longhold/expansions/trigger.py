@@ -7,6 +7,7 @@ import numpy as np
 
 from longhold.compiling import inlined
 from longhold.expansions.layers import CompiledLayer, FixedLayer
+from longhold.lanes import first_equal, largest
 from longhold.records import record
 from longhold.vectors import N_LANES, add_rows, clear, load, n_registers, padded, padded_zeros, splat, store
 
@@ -141,22 +142,20 @@ class _Trigger(NamedTuple):
 def _take_largest(scratch: _Scratch, units: np.ndarray, start: int, stop: int) -> None:
     """One pass finds each lane's leader; after that, a pick needs to search only its own lane."""
     responses, leaders, strengths = scratch
-    largest = splat(-np.inf)
+    lanes = splat(-np.inf)
     for at in range(n_registers(responses)):
-        largest = max(load(responses, at), largest)  # which passes over NaN
-    store(leaders, 0, largest)
+        lanes = max(load(responses, at), lanes)  # which passes over NaN
+    store(leaders, 0, lanes)
 
     for i in range(start, stop):
-        lane = 0
-        for other in range(1, N_LANES):
-            lane = other if leaders[other] > leaders[lane] else lane
-        unit, first, second = lane, np.float32(-np.inf), np.float32(-np.inf)
+        strongest = largest(load(leaders, 0))
+        unit = lane = first_equal(load(leaders, 0), strongest) % N_LANES
         for at in range(n_registers(responses)):
-            other = at * N_LANES + lane
-            response = responses[np.uint64(other)]
-            runner_up = first if first < response else response
-            second = runner_up if runner_up > second else second
-            unit = other if response > first else unit
-            first = response if response > first else first
-        units[i], strengths[i] = unit, first
-        responses[unit], leaders[lane] = np.nan, second
+            if responses[np.uint64(at * N_LANES + lane)] == strongest:
+                unit = at * N_LANES + lane
+        units[i], strengths[i], responses[unit] = unit, strongest, np.nan
+        leader = np.float32(-np.inf)
+        for at in range(n_registers(responses)):
+            response = responses[np.uint64(at * N_LANES + lane)]
+            leader = response if response > leader else leader
+        leaders[lane] = leader

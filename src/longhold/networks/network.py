@@ -1,0 +1,169 @@
+"""One network's state, and the loops that run it over examples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from longhold.compiling import expose_methods, inlined, lean_kernel
+from longhold.estimators.learner import Batch
+from longhold.expansions.layers import FixedLayer
+from longhold.networks.passes import (
+    Activity,
+    Example,
+    Net,
+    Weights,
+    backward,
+    compare,
+    descend,
+    forward,
+    slot_of,
+    weighted_step,
+)
+from longhold.records import record
+from longhold.sequences import Sequences
+
+OutputMap = Callable[[np.ndarray], np.ndarray]  # it acts on the last axis
+
+
+class Rule(Protocol):
+    def update(self, net: Net, example: Example, target: np.ndarray, weight: float) -> None:
+        """Change the weights, after a forward pass."""
+
+
+expose_methods(Rule)
+
+
+class GradientDescent(NamedTuple):
+    step_size: float
+
+    def update(self, net: Net, example: Example, target: np.ndarray, weight: float) -> None:
+        compare(net, target)
+        backward(net, example)
+        descend(net, example, net.weights, weighted_step(net, example, self.step_size, weight))
+
+
+@record
+@dataclass
+class Network:
+    weights: Weights
+    layer: FixedLayer
+    step_size: float
+    has_output_bias: bool
+    truncation: int  # the most steps that an error goes back through; 0 without recurrence
+    hidden_rate: float = 1.0
+
+    @classmethod
+    def draw(
+        cls,
+        n_inputs: int,
+        layer: FixedLayer,
+        *,
+        rng: np.random.Generator,
+        initial_range: float,
+        step_size: float,
+        has_output_bias: bool,
+        truncation: int = 0,
+        hidden_rate: float = 1.0,
+    ) -> "Network":
+        """It has no outputs yet. Each will start at 0, as if it had been there all along."""
+
+        def uniform(n_rows: int) -> np.ndarray:
+            return rng.uniform(-1, 1, (n_rows, layer.n_hidden)).astype(np.float32) * initial_range
+
+        output = np.zeros((layer.width + 1, 0), np.float32)
+        weights = Weights(uniform(n_inputs), uniform(layer.width if truncation else 0), output)
+        return cls(weights, layer, step_size, has_output_bias, truncation, hidden_rate)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.weights.output.shape[-1]
+
+    def map_outputs(self, change: OutputMap) -> None:
+        self.weights = self.weights.map_outputs(change)
+
+    def learn(self, batch: Batch, rule: Rule | None = None) -> np.ndarray:
+        """Take a step for each row in turn, and return the outputs from just before each."""
+        net, outputs = self.compiled(batch.rows), np.empty_like(batch.targets)
+        rule = rule or GradientDescent(self.step_size)
+        _learn(net, rule, examples(batch.rows), batch.targets, batch.weights, outputs)
+        self.weights = net.weights.cut_like(self.weights)
+        return outputs
+
+    def predict(self, sequences: Sequences) -> np.ndarray:
+        return self._run(sequences, code_width=0)[0]
+
+    def encode(self, sequences: Sequences) -> np.ndarray:
+        """The code after each sequence's last step."""
+        return self._run(sequences, self.layer.width)[1]
+
+    def compiled(self, sequences: Sequences) -> Net:
+        """A copy of the weights, with the working memory that these sequences need."""
+        depth = min(self.truncation, int(sequences.lengths.max(initial=1))) if self.truncation else 1
+        weights = self.weights.padded()
+        return Net(
+            weights,
+            self.layer.compiled,
+            Activity.empty(weights, self.layer.capacity, depth),
+            self.layer.scratch(),
+            np.arange(weights.input.shape[-2], dtype=np.uint32),
+            float(self.has_output_bias),
+            depth,
+            float(self.hidden_rate),
+        )
+
+    def _run(self, sequences: Sequences, code_width: int) -> tuple[np.ndarray, np.ndarray]:
+        outputs = np.empty((len(sequences), self.n_outputs))
+        codes = np.zeros((len(sequences), code_width), np.float32)
+        _run(self.compiled(sequences), examples(sequences), outputs, codes)
+        return outputs, codes
+
+
+class Examples(NamedTuple):
+    steps: np.ndarray
+    bounds: np.ndarray
+    contexts: np.ndarray
+
+
+def examples(sequences: Sequences) -> Examples:
+    return Examples(sequences.steps, sequences.bounds, np.ascontiguousarray(sequences.contexts))
+
+
+@inlined
+def example_at(examples: Examples, row: int) -> Example:
+    steps = examples.steps[examples.bounds[row] : examples.bounds[row + 1]]
+    return Example(steps, examples.contexts[row])
+
+
+@inlined
+def copy_into(destination: np.ndarray, source: np.ndarray) -> None:
+    for i in range(len(destination)):
+        destination[i] = source[i]
+
+
+@lean_kernel
+def _learn(
+    net: Net,
+    rule: Rule,
+    examples: Examples,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    for row in range(len(outputs)):
+        example = example_at(examples, row)
+        forward(net, example)
+        copy_into(outputs[row], net.activity.outputs)
+        rule.update(net, example, targets[row], weights[row])
+
+
+@lean_kernel
+def _run(net: Net, examples: Examples, outputs: np.ndarray, codes: np.ndarray) -> None:
+    for row in range(len(outputs)):
+        example = example_at(examples, row)
+        forward(net, example)
+        copy_into(outputs[row], net.activity.outputs)
+        slot = slot_of(net, len(example.steps))
+        for i in range(net.activity.counts[slot] if codes.size else 0):
+            codes[row, net.activity.units[slot, i]] = net.activity.values[slot, i]
