@@ -54,7 +54,9 @@ def expose_methods(role: type) -> None:
     """
 
     def expose(name: str) -> None:
-        @overload_method(numba.types.BaseNamedTuple, name, jit_options=_INLINED_OPTIONS, strict=False)
+        @overload_method(
+            numba.types.BaseNamedTuple, name, jit_options=_INLINED_OPTIONS, strict=False
+        )
         @wraps(getattr(role, name))  # Numba reads the signature
         def find(part: Any, *arguments: Any) -> Any:
             return getattr(part.instance_class, name, None)

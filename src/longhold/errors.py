@@ -1,4 +1,4 @@
-"""The error that points at a place in the user's data."""
+"""The errors that callers may want to tell apart."""
 
 
 class RowError(ValueError):
@@ -11,3 +11,7 @@ class RowError(ValueError):
     def __str__(self) -> str:
         column = "" if self.column is None else f", column {self.column!r}"
         return f"row {self.row}{column}: {self.problem}"
+
+
+class DivergenceError(ValueError):
+    """Gradient descent overshot without end. The model is as it was before the call."""

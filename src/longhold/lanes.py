@@ -71,7 +71,9 @@ def first_equal(typing_context: Any, lanes: Any, number: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         wanted = _spread(context, builder, arguments[1], number, lanes)
-        bits = builder.bitcast(builder.fcmp_ordered("==", arguments[0], wanted), ir.IntType(lanes.n_lanes))
+        bits = builder.bitcast(
+            builder.fcmp_ordered("==", arguments[0], wanted), ir.IntType(lanes.n_lanes)
+        )
         return builder.zext(builder.cttz(bits, ir.IntType(1)(0)), ir.IntType(64))
 
     return types.int64(lanes, number), generate

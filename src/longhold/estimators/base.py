@@ -12,11 +12,10 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from longhold.codes import Code
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.columns import Columns
 from longhold.estimators.forgetting import forget_batches
-from longhold.estimators.learner import Batch, Learner
+from longhold.estimators.learner import Batch, Batches, Learner, take
 from longhold.estimators.model import Model, Targets
 from longhold.estimators.parts import AnyRecipe
 from longhold.estimators.storage import saved_name, to_document
@@ -29,20 +28,22 @@ class Estimator(BaseEstimator, Generic[Targets]):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {"random_state": ["random_state"]}
     _no_targets: Targets
+    _can_fail_midway = False
     random_state: Any
     model_: Model[Targets]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start afresh: calibrate on all of `X`, then learn it."""
         recipe, calibration = self._recipe(), Calibration()
-        rows = calibration.add(X, sample_weight)
-        self._learn(Model(calibration.learner(recipe), self._no_targets), rows, y, sample_weight)
+        rows = self._survey(calibration, X, sample_weight)
+        model = Model(calibration.learner(recipe), self._no_targets)
+        self._learn(model, rows, y, sample_weight, in_any_order=True)
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows on top of all the earlier ones."""
         model = self._model_for(X)
-        self._learn(model, model.learner.layout.read(X), y, sample_weight)
+        self._learn(model, self._read(model, X), y, sample_weight)
         return self
 
     def prequential(self, X: Any, y: Any, sample_weight: Any = None) -> np.ma.MaskedArray:
@@ -51,7 +52,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         A row that comes before anything was learned is masked.
         """
         model = self._model_for(X)
-        return self._learn(model, model.learner.layout.read(X), y, sample_weight, predicts=True)
+        return self._learn(model, self._read(model, X), y, sample_weight, predicts=True)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take these rows back out, as if they had never been learned.
@@ -75,7 +76,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         recipe, calibration = self._recipe(), X
         if not isinstance(X, Calibration):
             calibration = Calibration()
-            calibration.add(X, sample_weight)
+            self._survey(calibration, X, sample_weight)
         self.model_ = Model(calibration.learner(recipe), self._no_targets)
         return self
 
@@ -151,6 +152,12 @@ class Estimator(BaseEstimator, Generic[Targets]):
             return Model(Learner.uncalibrated(self._recipe(), X), self._no_targets)
         return replace(self.model_, learner=self.model_.learner.settled(X))
 
+    def _survey(self, calibration: Calibration, X: Any, sample_weight: Any) -> Any:
+        return calibration.add(X, sample_weight)
+
+    def _read(self, model: Model[Targets], X: Any) -> Any:
+        return model.learner.layout.read(X)
+
     def _learn(
         self,
         model: Model[Targets],
@@ -160,6 +167,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         *,
         declared: Targets | None = None,
         predicts: bool = False,
+        in_any_order: bool = False,
     ) -> Any:
         """`declared` is the model's targets with more outputs that the user has announced."""
         if y is None:
@@ -169,25 +177,31 @@ class Estimator(BaseEstimator, Generic[Targets]):
             raise ValueError("every sample weight is zero, so there is nothing to learn")
         targets, values = self._absorb(model, declared or model.targets, y, weights)
 
-        # Nothing is refused from here on.
+        # No input is refused from here on.
         n_unanswered = 0 if model.learner.n_rows else int((weights > 0).argmax()) + 1
         chunks = model.learner.chunks(len(rows), targets.n_outputs)
-        if len(chunks) > 1 and hasattr(self, "model_") and model.learner is self.model_.learner:
-            model.learner = model.learner.copy()  # so that long work is safe to interrupt
+        may_stop = len(chunks) > 1 or self._can_fail_midway  # long work may be interrupted
+        if may_stop and hasattr(self, "model_") and model.learner is self.model_.learner:
+            model.learner = model.learner.copy()
         if targets is not model.targets:
             model.learner.insert_outputs(targets.insertions(model.targets))
             model.targets = targets
-        parts = []
-        for chunk in chunks:
-            batch = Batch(rows[chunk], targets.to_targets(values[chunk]), weights[chunk])
-            if predicts:
-                parts.append(self._decide(model, *model.learner.prequential(batch)))
-            else:
-                model.learner.learn(batch)
+
+        def batch(part: slice | np.ndarray) -> Batch:
+            return Batch(take(rows, part), targets.to_targets(values[part]), weights[part])
+
+        learner = model.learner
+        if predicts:
+            parts = [self._decide(model, *learner.prequential(batch(chunk))) for chunk in chunks]
+        else:
+            (self._learn_in_any_order if in_any_order else _learn_in_order)(learner, batch, chunks)
         if model.target_name is None and isinstance(getattr(y, "name", None), str):
             model.target_name = y.name or None
         self.model_ = model
         return _masked(np.concatenate(parts), n_unanswered) if predicts else None
+
+    def _learn_in_any_order(self, learner: Learner, batch: Batches, chunks: list[slice]) -> None:
+        _learn_in_order(learner, batch, chunks)
 
     def _absorb(
         self, model: Model[Targets], targets: Targets, y: Any, weights: np.ndarray
@@ -201,15 +215,20 @@ class Estimator(BaseEstimator, Generic[Targets]):
             )
         return self.model_
 
-    def _map_codes(self, X: Any, function: Callable[[Code], np.ndarray]) -> np.ndarray:
-        learner = self._learned().learner
-        return np.concatenate([function(code) for code in learner.codes(learner.layout.read(X))])
+    def _map_codes(self, X: Any, function: Callable[[Any], np.ndarray]) -> np.ndarray:
+        model = self._learned()
+        return np.concatenate([*map(function, model.learner.codes(self._read(model, X)))])
 
     def _columns(self) -> Columns:
         layout = self.model_.learner.layout
         if not isinstance(layout, Columns):
             raise AttributeError("a model of images has no columns")
         return layout
+
+
+def _learn_in_order(learner: Learner, batch: Batches, chunks: list[slice]) -> None:
+    for chunk in chunks:
+        learner.learn(batch(chunk))
 
 
 def _masked(predictions: np.ndarray, n_first: int) -> np.ma.MaskedArray:

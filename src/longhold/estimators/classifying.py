@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,6 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
 
-from longhold.codes import Code
 from longhold.estimators.base import Estimator
 from longhold.estimators.labels import Labels, as_label, read_labels
 from longhold.estimators.model import Model
@@ -35,7 +35,7 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Learn these rows on top of all the earlier ones. `classes` is optional."""
         model = self._model_for(X)
-        rows, declared = model.learner.layout.read(X), model.targets
+        rows, declared = self._read(model, X), model.targets
         if classes is not None:
             declared = declared.including(read_labels(list(classes), len(classes))[0])
         self._learn(model, rows, y, sample_weight, declared=declared)
@@ -43,30 +43,26 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`."""
-        model = self._learned()
-        readout, counts = model.learner.readout, model.learner.totals
-        variance = readout.noise().sum() / max(np.count_nonzero(counts) - 1, 1)
+        return self._probabilities(X, self._learned().targets, slice(None))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows predicted correctly. A class that was never learned counts as wrong."""
+        is_right = self._learned().targets.match(self.predict(X), y)
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(is_right))))
+
+    def _probabilities(self, X: Any, labels: Labels, outputs: slice) -> np.ndarray:
+        model = replace(self.model_, targets=labels)
+        readout, counts = model.learner.readout, model.learner.totals[outputs]
+        variance = readout.noise()[outputs].sum() / max(np.count_nonzero(counts) - 1, 1)
         temperature = _TEMPERATURE * math.sqrt(max(variance, _LEAST_VARIANCE))
 
-        def probabilities(code: Code) -> np.ndarray:
-            scores = self._weigh(model, readout.predict(code), counts)
+        def probabilities(code: Any) -> np.ndarray:
+            scores = self._weigh(model, readout.predict(code)[:, outputs], counts)
             if model.learner.recipe.drift:  # its noise leaves out much that is still uncertain
                 scores /= np.sqrt(1 + readout.leverage(code))[:, None]
             return softmax(scores / temperature, axis=1)
 
         return self._map_codes(X, probabilities)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows predicted correctly. A class that was never learned counts as wrong."""
-        predicted = self.predict(X)
-        position = self.model_.targets.position
-
-        def positions_of(values: Any) -> np.ndarray:
-            labels, which = read_labels(values, len(predicted))
-            return np.array([position.get(label, -1) for label in labels])[which]
-
-        is_right = positions_of(predicted) == positions_of(y)
-        return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
 
     def _recipe(self) -> AnyRecipe:
         recipe = super()._recipe()

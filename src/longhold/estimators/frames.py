@@ -26,11 +26,11 @@ class Frame(NamedTuple):
 
 
 def is_data_frame(X: Any) -> bool:
-    return _is_pandas(X) or (hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"))
+    return is_pandas(X) or (hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"))
 
 
 def as_frame(X: Any) -> Frame:
-    if _is_pandas(X):
+    if is_pandas(X):
         is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in X.dtypes)
         numbers = X.to_numpy() if is_numeric else None
         names = tuple(map(str, X.columns.tolist()))
@@ -51,7 +51,7 @@ def as_frame(X: Any) -> Frame:
     return frame
 
 
-def _is_pandas(X: Any) -> bool:
+def is_pandas(X: Any) -> bool:
     return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
 
 

@@ -68,6 +68,15 @@ class Labels:
             [bisect_left(earlier.classes, _order(label), key=_order) for label in new], int
         )
 
+    def match(self, predicted: np.ndarray, y: Any) -> np.ndarray:
+        """Whether each prediction is the label in `y`."""
+
+        def positions_of(values: Any) -> np.ndarray:
+            labels, which = read_labels(values, len(predicted))
+            return np.array([self.position.get(label, -1) for label in labels])[which]
+
+        return positions_of(predicted) == positions_of(y)
+
     def to_targets(self, positions: np.ndarray) -> np.ndarray:
         targets = np.zeros((len(positions), len(self.classes)))
         targets[np.arange(len(positions)), positions] = 1

@@ -1,7 +1,7 @@
 """An expansion and a readout joined, with the warm-up that calibrates them on a stream."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from longhold.estimators.images import Images, are_images
 from longhold.estimators.parts import AnyExpansion, AnyReadout, AnyRecipe, Layout
 from longhold.estimators.sample import Sample
 from longhold.records import Sizes, record
+from longhold.sequences import Sequences
 from longhold.threads import slices
 
 WARM_UP_ROWS = 256
@@ -30,7 +31,16 @@ class Batch(NamedTuple):
         return Batch(self.rows[part], self.targets[part], self.weights[part])
 
     def followed_by(self, other: "Batch") -> "Batch":
-        return Batch(*map(np.concatenate, zip(self, other, strict=True)))
+        return Batch(*map(_join, self, other))
+
+
+Batches = Callable[[slice | np.ndarray], Batch]  # gives any part of the rows of one call
+
+
+def take(rows: Any, part: slice | np.ndarray) -> Any:
+    if isinstance(rows, list) and isinstance(part, np.ndarray):  # images of several sizes
+        return [rows[row] for row in part]
+    return rows[part]
 
 
 @record
@@ -163,11 +173,20 @@ class Learner:
 
     def _recalibrate(self, held: Batch) -> None:
         first = held.take(slice(_last_calibration(self.n_rows)))
-        sample = Sample(held.rows.shape[1])
-        sample.add(first.rows, first.weights)
+        table, weights = first.rows, first.weights
+        if isinstance(table, Sequences):
+            table, weights = table.steps, weights.repeat(table.lengths)
+        sample = Sample(table.shape[1])
+        sample.add(table, weights)
         self.expansion = self.recipe.build_expansion(self.layout, sample)
         self.readout = self.recipe.build_readout(self.expansion, len(self.totals))
         self.readout.learn(self.expansion.encode(held.rows), held.targets, held.weights)
+
+
+def _join(first: Any, second: Any) -> Any:
+    if not isinstance(second, Sequences):
+        return np.concatenate([first, second])
+    return first.followed_by(second) if len(first) else second[np.arange(len(second))]  # a copy
 
 
 def _last_calibration(n_rows: int) -> int:

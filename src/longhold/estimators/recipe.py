@@ -48,9 +48,7 @@ class Recipe:
         name, rng = self.choose_expansion(layout), np.random.default_rng(self.seed)
         if isinstance(layout, Images):
             return Filters.draw(layout.n_channels, size=self.size or DEFAULT_FILTERS_SIZE, rng=rng)
-        rows, weights = np.full((1, len(layout.kinds)), np.nan), np.ones(1)
-        if sample is not None and len(sample.rows):
-            rows, weights = sample.rows, sample.weights
+        rows, weights = Sample.or_blank(sample, len(layout.kinds))
         if name == "projection":
             size = self.size or DEFAULT_SIZE
             return Projection.calibrated(rows, weights, size=size, rng=rng)

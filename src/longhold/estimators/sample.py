@@ -16,6 +16,13 @@ class Sample:
         self.weights: np.ndarray = np.empty(0)
         self._hashes = np.empty(0, np.uint64)
 
+    @staticmethod
+    def or_blank(sample: "Sample | None", n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and their weights; without any, one row in which every value is missing."""
+        if sample is None or len(sample.rows) == 0:
+            return np.full((1, n_columns), np.nan), np.ones(1)
+        return sample.rows, sample.weights
+
     def add(self, rows: np.ndarray, weights: np.ndarray) -> None:
         for part in slices(len(rows), 4 * SAMPLE_ROWS):
             self._add_chunk(rows[part], weights[part])

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
+from importlib import import_module
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -70,6 +71,8 @@ def saved_name(estimator: BaseEstimator) -> str:
 
 
 def record_named(name: str) -> type:
+    if name not in RECORDS:
+        import_module("longhold.ensembles")  # and the networks: the default model needs neither
     return RECORDS[name]
 
 

@@ -111,7 +111,7 @@ class FeatureSign(FixedLayer):
     def scratch(self) -> Search:
         return Search.empty(self.width, self.n_hidden)
 
-    def _compile(self) -> CompiledLayer:
+    def compile(self) -> CompiledLayer:
         return _FeatureSign(Dictionary.of(self.atoms), padded(self.atoms), float(self.gamma))
 
 

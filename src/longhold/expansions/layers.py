@@ -46,7 +46,7 @@ class FixedLayer:
 
     @cached_property
     def compiled(self) -> CompiledLayer:
-        return self._compile()
+        return self.compile()
 
     def scratch(self) -> Any:
         """Working memory for one thread."""
@@ -67,7 +67,7 @@ class FixedLayer:
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # it never changes
 
-    def _compile(self) -> CompiledLayer:
+    def compile(self) -> CompiledLayer:
         raise NotImplementedError
 
 
@@ -87,7 +87,7 @@ class NoLayer(FixedLayer):
     def scratch(self) -> int:
         return 0
 
-    def _compile(self) -> CompiledLayer:
+    def compile(self) -> CompiledLayer:
         return _Identity(self.size)
 
 
@@ -111,7 +111,12 @@ class _Identity(NamedTuple):
 
 @lean_kernel
 def _encode(
-    layer: CompiledLayer, hidden: np.ndarray, scratch: Any, units: np.ndarray, values: np.ndarray, codes: np.ndarray
+    layer: CompiledLayer,
+    hidden: np.ndarray,
+    scratch: Any,
+    units: np.ndarray,
+    values: np.ndarray,
+    codes: np.ndarray,
 ) -> None:
     for row in range(len(hidden)):
         for i in range(layer.fire(hidden[row], scratch, units, values)):

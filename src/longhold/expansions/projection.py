@@ -38,14 +38,7 @@ class Projection:
     def calibrated(
         cls, sample: np.ndarray, weights: np.ndarray, *, size: int, rng: np.random.Generator
     ) -> "Projection":
-        scales = Scales.measure(sample, weights)
-        varies = scales.spread > 0
-        spread = np.where(
-            varies, scales.spread, np.median(scales.spread[varies]) if varies.any() else 1
-        )
-        bulk = np.clip(sample, scales.knots[:, 0], scales.knots[:, -1])
-        centre = np.average(np.where(np.isnan(bulk), scales.centre, bulk), axis=0, weights=weights)
-
+        centre, spread = Scales.measure(sample, weights).for_standardising(sample, weights)
         n_columns = sample.shape[1]
         n_linear = min(n_columns, size // 4)
         directions = 2 * rng.integers(2, size=(n_columns, size), dtype=np.int8) - 1

@@ -35,6 +35,16 @@ class Scales:
             sizes.array(curve, np.float64, "axes", N_KNOTS)
         sizes.array(self.bounds, np.float64, "axes", len(BOUNDS))
 
+    def for_standardising(
+        self, sample: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's mean without outliers, and its spread, or a typical one if it has none."""
+        varies = self.spread > 0
+        typical = np.median(self.spread[varies]) if varies.any() else 1
+        bulk = np.clip(sample, self.knots[:, 0], self.knots[:, -1])
+        means = np.average(np.where(np.isnan(bulk), self.centre, bulk), axis=0, weights=weights)
+        return means, np.where(varies, self.spread, typical)
+
 
 def _measure_column(
     values: np.ndarray, weights: np.ndarray

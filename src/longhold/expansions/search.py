@@ -209,7 +209,11 @@ def _step(dictionary: Dictionary, threshold: float, n: int, search: Search) -> t
         return n, signs_hold
     delete_row(search.factor, n, leaving)
     for i in range(leaving, n - 1):
-        search.active[i], x[i], search.signs[i] = search.active[i + 1], x[i + 1], search.signs[i + 1]
+        search.active[i], x[i], search.signs[i] = (
+            search.active[i + 1],
+            x[i + 1],
+            search.signs[i + 1],
+        )
     return n - 1, False
 
 

@@ -9,7 +9,17 @@ from longhold.compiling import inlined
 from longhold.expansions.layers import CompiledLayer, FixedLayer
 from longhold.lanes import first_equal, largest
 from longhold.records import record
-from longhold.vectors import N_LANES, add_rows, clear, load, n_registers, padded, padded_zeros, splat, store
+from longhold.vectors import (
+    N_LANES,
+    add_rows,
+    clear,
+    load,
+    n_registers,
+    padded,
+    padded_zeros,
+    splat,
+    store,
+)
 
 
 @record
@@ -84,7 +94,7 @@ class Trigger(FixedLayer):
         responses, leaders = padded_zeros(self.width), padded_zeros(N_LANES)
         return _Scratch(responses, leaders, np.zeros(self.capacity, np.float32))
 
-    def _compile(self) -> CompiledLayer:
+    def compile(self) -> CompiledLayer:
         return _Trigger(
             padded(self.weights),
             padded(self.weights.T),

@@ -9,8 +9,8 @@ import numpy as np
 from longhold.compiling import expose_methods, inlined, lean_kernel
 from longhold.estimators.learner import Batch
 from longhold.expansions.layers import FixedLayer
+from longhold.networks.draws import Clock
 from longhold.networks.passes import (
-    Activity,
     Example,
     Net,
     Weights,
@@ -52,7 +52,6 @@ class Network:
     step_size: float
     has_output_bias: bool
     truncation: int  # the most steps that an error goes back through; 0 without recurrence
-    hidden_rate: float = 1.0
 
     @classmethod
     def draw(
@@ -65,7 +64,6 @@ class Network:
         step_size: float,
         has_output_bias: bool,
         truncation: int = 0,
-        hidden_rate: float = 1.0,
     ) -> "Network":
         """It has no outputs yet. Each will start at 0, as if it had been there all along."""
 
@@ -74,19 +72,26 @@ class Network:
 
         output = np.zeros((layer.width + 1, 0), np.float32)
         weights = Weights(uniform(n_inputs), uniform(layer.width if truncation else 0), output)
-        return cls(weights, layer, step_size, has_output_bias, truncation, hidden_rate)
+        return cls(weights, layer, step_size, has_output_bias, truncation)
 
     @property
     def n_outputs(self) -> int:
         return self.weights.output.shape[-1]
 
     def map_outputs(self, change: OutputMap) -> None:
-        self.weights = self.weights.map_outputs(change)
+        self.weights = self.weights._replace(output=change(self.weights.output))
 
-    def learn(self, batch: Batch, rule: Rule | None = None) -> np.ndarray:
+    @property
+    def plain_rule(self) -> GradientDescent:
+        return GradientDescent(self.step_size)
+
+    def learn(self, batch: Batch, clock: Clock) -> np.ndarray:
+        return self.descend(batch)
+
+    def descend(self, batch: Batch, rule: Rule | None = None) -> np.ndarray:
         """Take a step for each row in turn, and return the outputs from just before each."""
-        net, outputs = self.compiled(batch.rows), np.empty_like(batch.targets)
-        rule = rule or GradientDescent(self.step_size)
+        net, outputs = self.compiled(batch.rows), np.empty(batch.targets.shape)
+        rule = rule or self.plain_rule
         _learn(net, rule, examples(batch.rows), batch.targets, batch.weights, outputs)
         self.weights = net.weights.cut_like(self.weights)
         return outputs
@@ -98,19 +103,16 @@ class Network:
         """The code after each sequence's last step."""
         return self._run(sequences, self.layer.width)[1]
 
+    def refuse_divergence(self, limit: float) -> None:
+        self.weights.refuse_divergence(limit, self.step_size)
+
     def compiled(self, sequences: Sequences) -> Net:
         """A copy of the weights, with the working memory that these sequences need."""
-        depth = min(self.truncation, int(sequences.lengths.max(initial=1))) if self.truncation else 1
-        weights = self.weights.padded()
-        return Net(
-            weights,
-            self.layer.compiled,
-            Activity.empty(weights, self.layer.capacity, depth),
-            self.layer.scratch(),
-            np.arange(weights.input.shape[-2], dtype=np.uint32),
-            float(self.has_output_bias),
-            depth,
-            float(self.hidden_rate),
+        depth = (
+            min(self.truncation, int(sequences.lengths.max(initial=1))) if self.truncation else 1
+        )
+        return Net.over(
+            self.weights.padded(), self.layer, has_output_bias=self.has_output_bias, depth=depth
         )
 
     def _run(self, sequences: Sequences, code_width: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,13 +8,13 @@ A perceptron is the case in which the layer does nothing and a sequence has one 
 half the squared error at a sequence's last step. Inputs end with a 1, for the hidden bias.
 """
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from longhold.compiling import inlined
-from longhold.expansions.layers import CompiledLayer
+from longhold.errors import DivergenceError
+from longhold.expansions.layers import CompiledLayer, FixedLayer
 from longhold.records import record
 from longhold.vectors import (
     add_rows,
@@ -28,6 +28,8 @@ from longhold.vectors import (
     store,
     tanh_in_place,
 )
+
+_LARGEST_HIDDEN_WEIGHTS = 1e15  # times the largest input, this is still finite in float32
 
 
 @record
@@ -44,8 +46,13 @@ class Weights(NamedTuple):
     def cut_like(self, other: "Weights") -> "Weights":
         return Weights(*(a[..., : b.shape[-1]] for a, b in zip(self, other, strict=True)))
 
-    def map_outputs(self, change: Callable[[np.ndarray], np.ndarray]) -> "Weights":
-        return self._replace(output=change(self.output))
+    def refuse_divergence(self, limit: float, step_size: float) -> None:
+        *hidden, output = (np.abs(array).max(initial=0) for array in self)
+        if not (output <= limit and sum(hidden) <= _LARGEST_HIDDEN_WEIGHTS):  # NaN fails too
+            raise DivergenceError(
+                f"the weights diverged at step_size={step_size:g}, so none of these rows "
+                "were learned; use a smaller step_size"
+            )
 
 
 class Activity(NamedTuple):
@@ -86,7 +93,16 @@ class Net(NamedTuple):
     every_input: np.ndarray
     bias: float  # the input of the output's bias: 1, or 0 for none
     depth: int  # the number of steps that an error goes back through
-    hidden_rate: float
+
+    @classmethod
+    def over(
+        cls, weights: Weights, layer: FixedLayer, *, has_output_bias: bool, depth: int
+    ) -> "Net":
+        """Kernels will change these padded `weights` in place."""
+        activity = Activity.empty(weights, layer.capacity, depth)
+        every_input = np.arange(weights.input.shape[-2], dtype=np.uint32)
+        bias = float(has_output_bias)
+        return cls(weights, layer.compiled, activity, layer.scratch(), every_input, bias, depth)
 
 
 class Example(NamedTuple):
@@ -98,6 +114,12 @@ class Example(NamedTuple):
 def slot_of(net: Net, n_steps: int) -> int:
     """Where the activity after `n_steps` steps is kept."""
     return n_steps & (len(net.activity.counts) - 1)
+
+
+@inlined
+def first_step_back(net: Net, example: Example) -> int:
+    """The earliest step that an error reaches."""
+    return max(len(example.steps) - net.depth, 0)
 
 
 @inlined
@@ -136,7 +158,7 @@ def backward(net: Net, example: Example) -> None:
     """Set `deltas` from `errors`. A fixed layer passes them straight through its active units."""
     hidden, deltas, units, _, counts, pulls, _, errors = net.activity
     readers, their_deltas = net.weights.output, errors
-    for step in range(len(example.steps), max(len(example.steps) - net.depth, 0), -1):
+    for step in range(len(example.steps), first_step_back(net, example), -1):
         slot = slot_of(net, step)
         delta = deltas[slot]
         dot_rows(readers, units[slot], counts[slot], their_deltas, pulls)
@@ -154,17 +176,19 @@ def descend(net: Net, example: Example, weights: Weights, step_size: float) -> N
     _, _, units, values, counts, _, _, errors = net.activity
     slot = slot_of(net, len(example.steps))
     add_to_rows(weights.output, units[slot], values[slot], counts[slot] + 1, errors, step_size)
-    descend_hidden(net, example, weights, step_size * net.hidden_rate)
+    descend_hidden(net, example, weights, step_size)
 
 
 @inlined
 def descend_hidden(net: Net, example: Example, weights: Weights, step_size: float) -> None:
     _, deltas, units, values, counts, _, _, _ = net.activity
-    for step in range(max(len(example.steps) - net.depth, 0), len(example.steps)):
+    for step in range(first_step_back(net, example), len(example.steps)):
         before, delta = slot_of(net, step), deltas[slot_of(net, step + 1)]
         inputs = example.steps[step]
         add_to_rows(weights.input, net.every_input, inputs, len(inputs), delta, step_size)
-        add_to_rows(weights.context, units[before], values[before], counts[before], delta, step_size)
+        add_to_rows(
+            weights.context, units[before], values[before], counts[before], delta, step_size
+        )
 
 
 @inlined
