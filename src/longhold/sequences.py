@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from longhold.records import record
+from longhold.records import Sizes, record
 
 
 @record
@@ -27,6 +27,12 @@ class Sequences:
     @property
     def lengths(self) -> np.ndarray:
         return self.bounds[1:] - self.bounds[:-1]
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.indices(self.bounds, len(self.steps) + 1, len(self) + 1)
+        if (self.lengths <= 0).any():
+            raise ValueError("a sequence has no steps")
+        sizes.array(self.contexts, np.float32, len(self), "code" if self.contexts.shape[1] else 0)
 
     def __len__(self) -> int:
         return len(self.contexts)

@@ -26,6 +26,21 @@ class Task(StrEnum):
     REGRESSION = "regression"
 
 
+class Method(StrEnum):
+    DEFAULT = "default"
+    FEL = "fel"
+    FEATURE_SIGN = "feature-sign"
+    ENSEMBLE = "ensemble"
+    MLP = "mlp"
+    REHEARSAL_BUFFER = "rehearsal-buffer"
+    SWEEP_REHEARSAL = "sweep-rehearsal"
+    PSEUDOREHEARSAL = "pseudorehearsal"
+    DUAL_NETWORKS = "dual-networks"
+    DUAL_WEIGHTS = "dual-weights"
+    SHARPENING = "sharpening"
+    TRACE = "trace"
+
+
 class DecimalMark(StrEnum):
     POINT = "point"
     COMMA = "comma"
@@ -91,6 +106,13 @@ def learn(
     data: AllData,
     target: Target = None,
     drift: Annotated[bool, Option("--drift", help="Follow a right answer that changes.")] = False,
+    method: Annotated[
+        Method | None,
+        Option(
+            metavar="NAME",
+            help=f"A model, or a remedy for the perceptron: {', '.join(Method)}.",
+        ),
+    ] = None,
     task: ChosenTask = None,
     class_weight: Annotated[
         list[str] | None,
@@ -114,7 +136,9 @@ def learn(
     from longhold.cli.learning import Terms, learn_files
 
     with one_message_on_error():
-        request = Request(target, drift, task, size, ignore or [], category or [])
+        request = Request(
+            target, drift, task, size, ignore or [], category or [], method and method.value
+        )
         terms = Terms(class_weight or [], min_score, again)
         learn_files(model, data, request, terms, _conventions(encoding, decimal, date_order, sheet))
 
@@ -224,6 +248,25 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
 
     with one_message_on_error():
         describe_model(model, as_json)
+
+
+@app.command()
+def reproduce(
+    name: Annotated[str, Argument(metavar="NAME", help="Such as table-5.2; or all.")],
+    runs: Annotated[int | None, Option(min=1, help="By default, as many as the paper's.")] = None,
+    data: Annotated[
+        Path | None, Option(metavar="DIR", help="Holds the data sets; else they are downloaded.")
+    ] = None,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="For the JSON and the plots.")
+    ] = Path("longhold-results"),
+    workers: Annotated[int | None, Option(min=1, help="By default, one for each core.")] = None,
+) -> None:
+    """Rerun an experiment from the papers, and show it beside the published figures."""
+    from longhold.cli.reproducing import reproduce_named
+
+    with one_message_on_error():
+        reproduce_named(name, runs, data, output, workers)
 
 
 def _conventions(

@@ -7,12 +7,13 @@ import numpy as np
 
 from longhold import text
 from longhold.cli.describing import describe_inputs, task_of
+from longhold.cli.methods import DEFAULT, method_of, new_estimator, size_of
 from longhold.cli.sources import Needs, Source, open_sources
 from longhold.cli.sources.images import ImageSource
 from longhold.cli.targets import TargetSurvey, drop_unlabelled
 from longhold.cli.terminal import say
 from longhold.cli.updating import updating
-from longhold.estimators import Calibration, Classifier, Estimator, Regressor, load
+from longhold.estimators import Calibration, Estimator, load
 from longhold.estimators.cells import Kind
 from longhold.estimators.columns import Columns
 from longhold.files.tables import Conventions
@@ -27,6 +28,10 @@ class Request(NamedTuple):
     size: int | None
     ignore: list[str]
     categories: list[str]
+    method: str | None = None
+
+    def new_estimator(self, *, is_quantity: bool) -> Estimator[Any]:
+        return new_estimator(self.method or DEFAULT, is_quantity, self.size, self.drift)
 
     def needs(self, estimator: Estimator[Any] | None) -> Needs:
         layout = estimator.model_.learner.layout if estimator else None
@@ -47,15 +52,13 @@ def calibrate_files(
 
 def create(sources: list[Source], request: Request) -> Estimator[Any]:
     """A first pass over all the files fixes the calibration and the task."""
-    Classifier(size=request.size)._validate_params()  # before the long pass, not after it
+    request.new_estimator(is_quantity=False)._recipe()  # refuses before the long pass, not after it
     calibration = Calibration()
     survey = TargetSurvey(request.task == "regression" if request.task else None)
     for source in sources:
         _survey(source, calibration, survey)
 
-    estimator = (Regressor if survey.is_quantity() else Classifier)(
-        drift=request.drift, size=request.size
-    )
+    estimator = request.new_estimator(is_quantity=survey.is_quantity())
     estimator.calibrate(calibration)
     estimator.model_.target_name = request.target
     say(
@@ -93,9 +96,10 @@ def refuse_conflicts(estimator: Estimator[Any], request: Request) -> None:
 
     remembered = model.target_name or request.target or ""
     conflicts = {
-        "--drift": request.drift and not model.learner.recipe.drift,
+        "--drift": request.drift and not getattr(estimator, "drift", False),
         "--task": request.task not in (None, task_of(estimator)),
-        "--size": request.size not in (None, getattr(estimator, "size", None)),
+        "--size": request.size not in (None, size_of(estimator)),
+        "--method": request.method not in (None, method_of(estimator)),
         "--target": text.fold(request.target or remembered) != text.fold(remembered),
         "--ignore": kinds_of(request.ignore) & set(Kind),
         "--category": kinds_of(request.categories) & {Kind.NUMBER, Kind.DATE},

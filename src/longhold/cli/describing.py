@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from longhold.cli.bookkeeping.matching import name_of
+from longhold.cli.methods import method_of
 from longhold.cli.terminal import listing, report
 from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.estimators.cells import Kind
@@ -22,11 +23,12 @@ def describe_model(model_path: Path, as_json: bool) -> None:
         class_weight = {str(label): weight for label, weight in class_weight.items()}
     facts = {
         "task": task_of(estimator),
+        "method": method_of(estimator),
         "target": model.target_name,
         "rows": learner.n_rows,
         "classes": list(model.targets.classes) if isinstance(model.targets, Labels) else [],
         "class_weight": class_weight,
-        "drift": learner.recipe.drift,
+        "drift": getattr(estimator, "drift", False),
         "expansion": type(learner.expansion).__name__.lower(),
         "width": learner.expansion.width,
         "warming_up": learner.held is not None,

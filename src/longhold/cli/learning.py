@@ -10,6 +10,7 @@ from longhold.cli.bookkeeping.plans import Plan
 from longhold.cli.bookkeeping.traces import Trace
 from longhold.cli.creating import Request, create, refuse_conflicts
 from longhold.cli.examples import Batch, Examples
+from longhold.cli.methods import require_plain_rows
 from longhold.cli.scoring import headline, score_examples
 from longhold.cli.sources import open_sources
 from longhold.cli.sources.base import blaming
@@ -38,6 +39,7 @@ def learn_files(
     with updating(model_path):
         estimator = load(model_path) if model_path.exists() else None
         if estimator is not None:
+            require_plain_rows(estimator)
             refuse_conflicts(estimator, request)
         needs = request.needs(estimator)
         with open_sources(data, needs, conventions) as sources:
@@ -72,7 +74,8 @@ def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms)
             )
 
     def learn(batch: Batch) -> np.ndarray:
-        estimator.partial_fit(batch.X, batch.y)
+        # One pass over a small or sorted file would teach a network little.
+        getattr(estimator, "practise", estimator.partial_fit)(batch.X, batch.y)
         return batch.hashes
 
     # All rows are new to a model that has none, so it can do without a pass to look them up.

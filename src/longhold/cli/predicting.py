@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from longhold.cli.methods import require_plain_rows
 from longhold.cli.ranges import RangeWatch
 from longhold.cli.sources import Needs, open_sources
 from longhold.cli.terminal import printable
@@ -34,6 +35,7 @@ def predict_file(
     if output is not None:
         _refuse_harm(output, model_path, data)
     estimator = load(model_path)
+    require_plain_rows(estimator)
     learner = estimator.model_.learner
     needs, watch = (
         Needs(learner.layout, estimator.model_.target_name, keep=keep),

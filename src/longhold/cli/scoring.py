@@ -6,6 +6,7 @@ from typing import Any
 
 from longhold.cli.bookkeeping.plans import Plan
 from longhold.cli.examples import Examples
+from longhold.cli.methods import require_plain_rows
 from longhold.cli.sources import Needs, open_sources
 from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import counted, report, report_table
@@ -18,6 +19,7 @@ def score_file(
     model_path: Path, data: Path, target: str | None, as_json: bool, conventions: Conventions
 ) -> None:
     estimator = load(model_path)
+    require_plain_rows(estimator)
     model = estimator.model_
     needs = Needs(model.learner.layout, target or model.target_name, is_labelled=True)
     with open_sources([data], needs, conventions) as (source,):

@@ -13,6 +13,7 @@ from rich.table import Table
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_THAT_ARE_LONG = 1.0
+_WIDTH_OF_A_FILE = 200
 
 
 def printable(value: object) -> str:
@@ -42,7 +43,8 @@ def report_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> N
         table.add_column(heading, justify="right" if position else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    width = None if sys.stdout.isatty() else _WIDTH_OF_A_FILE
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 class ProgressBar:

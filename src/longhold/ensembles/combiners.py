@@ -78,7 +78,8 @@ class _Vote(NamedTuple):
         for member in range(len(round_.shares)):
             round_.combined[favourite(round_, member)] += vote
 
-    observe = _Mean.observe
+    def observe(self, round_: Round, target: np.ndarray) -> None:
+        pass
 
 
 @record
@@ -181,7 +182,8 @@ class _EstimatedError(NamedTuple):
                     shares[member] = 1 / max(shares[member], LEAST_ESTIMATE)
             round_.combined[answer] = blend(round_, shares, answer)
 
-    observe = _Mean.observe
+    def observe(self, round_: Round, target: np.ndarray) -> None:
+        pass
 
 
 @record
@@ -206,7 +208,8 @@ class _CodingEfficiency(NamedTuple):
     def combine(self, round_: Round) -> None:
         _blend_all(round_, round_.efficiencies)
 
-    observe = _Mean.observe
+    def observe(self, round_: Round, target: np.ndarray) -> None:
+        pass
 
 
 @inlined

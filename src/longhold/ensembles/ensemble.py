@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from longhold.compiling import lean_kernel
-from longhold.ensembles.estimates import EACH, set_errors
+from longhold.ensembles.estimates import EACH, KINDS, LARGEST, NONE, SQUARED, set_errors
 from longhold.ensembles.members import Round, member, stack
 from longhold.ensembles.parts import (
     Combiner,
     CompiledCombiner,
     CompiledDiversity,
     Diversity,
+    Setting,
 )
 from longhold.estimators.learner import Batch
 from longhold.expansions.layers import CompiledLayer, FixedLayer
@@ -34,7 +35,7 @@ from longhold.networks.passes import (
     slot_of,
     weighted_step,
 )
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 
 
@@ -44,6 +45,10 @@ class Layers(FixedLayer):
     """A layer for each member, all of one kind and size."""
 
     each: tuple[FixedLayer, ...]
+
+    @property
+    def stacking(self) -> tuple[int, ...]:
+        return (len(self.each),)
 
     @property
     def n_hidden(self) -> int:
@@ -74,20 +79,33 @@ class Opinions(NamedTuple):
 class Ensemble:
     networks: Network  # stacked: the members, then any that only estimate their errors
     n_members: int
-    n_answers: int  # the outputs that are not estimates
+    n_outputs: int  # not counting the estimates
     estimates: int  # their kind
     diversity: Diversity
     combiner: Combiner
     memories: tuple[Any, Any]  # of those two
 
+    def check_sizes(self, sizes: Sizes) -> None:
+        n_estimates = {NONE: 0, SQUARED: 1, LARGEST: 1, EACH: self.n_outputs}[self.estimates]
+        kind, is_separate = needed_estimates(self.diversity, self.combiner)
+        setting = Setting(self.n_members, has_classes=True, has_codes=True)
+        memories = first_memories(self.diversity, self.combiner, setting, np.random.default_rng())
+        if (
+            self.networks.layer.stacking != (self.n_members * (1 + is_separate),)
+            or self.networks.n_outputs != self.n_outputs + n_estimates
+            or self.estimates != kind
+            or _outline(self.memories) != _outline(memories)
+        ):
+            raise ValueError("the ensemble's parts do not fit together")
+
     def map_outputs(self, change: OutputMap) -> None:
-        answers, estimates = np.split(self.networks.weights.output, [self.n_answers], axis=-1)
+        answers, estimates = np.split(self.networks.weights.output, [self.n_outputs], axis=-1)
         answers, estimates = (
             change(answers),
             change(estimates) if self.estimates == EACH else estimates,
         )
         self.networks.map_outputs(lambda _: np.concatenate([answers, estimates], axis=-1))
-        self.n_answers = answers.shape[-1]
+        self.n_outputs = answers.shape[-1]
 
     def learn(self, batch: Batch, clock: Clock) -> np.ndarray:
         repeats = self.diversity.repeats(clock, len(batch.weights), self.n_members)
@@ -102,7 +120,7 @@ class Ensemble:
         outputs = self._run(
             _unlabelled(sequences), np.zeros((0, 0)), n_each=self.networks.n_outputs
         )[2]
-        answers, estimates = np.split(outputs, [self.n_answers], axis=-1)
+        answers, estimates = np.split(outputs, [self.n_outputs], axis=-1)
         return Opinions(answers[:, : self.n_members], estimates[:, -self.n_members :])
 
     def refuse_divergence(self, limit: float) -> None:
@@ -115,7 +133,7 @@ class Ensemble:
         members = self.networks.compiled(batch.rows)
         outputs, errors = members.activity.outputs, members.activity.errors
         efficiencies, shares, repeats_now = np.zeros((3, self.n_members))
-        combined_now, mean = np.zeros((2, self.n_answers))
+        combined_now, mean = np.zeros((2, self.n_outputs))
         round_ = Round(
             outputs=outputs,
             errors=errors,
@@ -133,10 +151,28 @@ class Ensemble:
             self.networks.step_size,
         )
         lessons = _Lessons(batch.targets, batch.weights, repeats)
-        combined = np.empty((len(batch.rows), self.n_answers))
+        combined = np.empty((len(batch.rows), self.n_outputs))
         each = np.empty((len(batch.rows), len(outputs), n_each))
         _run(members, rules, round_, examples(batch.rows), lessons, combined, each)
         return members, combined, each
+
+
+def needed_estimates(diversity: Diversity, combiner: Combiner) -> tuple[int, bool]:
+    """Their kind, and whether separate networks make them."""
+    name, is_separate = diversity.estimates or combiner.estimates or (None, False)
+    return KINDS[name], is_separate
+
+
+def first_memories(
+    diversity: Diversity, combiner: Combiner, setting: Setting, rng: np.random.Generator
+) -> tuple[Any, Any]:
+    return diversity.first_memory(setting, rng), combiner.first_memory(setting, rng)
+
+
+def _outline(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return type(value), *map(_outline, value)
+    return (value.dtype, value.shape) if isinstance(value, np.ndarray) else type(value)
 
 
 def _unlabelled(sequences: Sequences) -> Batch:

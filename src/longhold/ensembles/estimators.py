@@ -10,8 +10,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 
 from longhold.ensembles.combiners import CodingEfficiency, EstimatedError, Generalised, Mean, Vote
 from longhold.ensembles.consolidation import Consolidation
-from longhold.ensembles.ensemble import Ensemble, Layers, Opinions
-from longhold.ensembles.estimates import KINDS
+from longhold.ensembles.ensemble import Ensemble, Layers, Opinions, first_memories, needed_estimates
+from longhold.ensembles.estimates import LARGEST, SQUARED
 from longhold.ensembles.parts import Combiner, Diversity, Setting
 from longhold.ensembles.penalties import JensenShannon, NegativeCorrelation
 from longhold.ensembles.sampling import (
@@ -80,7 +80,7 @@ class EnsembleEstimator(NetworkEstimator[Targets]):
         """Each member's raw outputs and its estimates of their errors, in the network's units."""
         model = self._learned()
         ensemble: Any = self._readout().trainee
-        parts = map(ensemble.opinions, model.learner.codes(self._read(model, X)))
+        parts = map(ensemble.opinions, model.learner.codes(self._read(model.learner, X)))
         return Opinions(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _recipe_with(self, seed: int) -> NetworkRecipe:
@@ -100,7 +100,7 @@ class EnsembleEstimator(NetworkEstimator[Targets]):
 
     def _draw(self, n_inputs: int, rng: np.random.Generator) -> Ensemble:
         member, diversity, combiner = self._parts()
-        kind, is_separate = diversity.estimates or combiner.estimates or (None, False)
+        kind, is_separate = needed_estimates(diversity, combiner)
         each = [
             member._draw_network(n_inputs, rng) for _ in range(self.n_members * (1 + is_separate))
         ]
@@ -109,15 +109,10 @@ class EnsembleEstimator(NetworkEstimator[Targets]):
             weights=Weights(*map(np.stack, zip(*(one.weights for one in each), strict=True))),
             layer=Layers(tuple(one.layer for one in each)),
         )
-        if kind in ("squared", "largest"):
+        if kind in (SQUARED, LARGEST):
             networks.map_outputs(lambda output: np.insert(output, 0, 0, axis=-1))
-        memories = (
-            diversity.first_memory(self._setting(), rng),
-            combiner.first_memory(self._setting(), rng),
-        )
-        return Ensemble(
-            networks, int(self.n_members), 0, KINDS[kind], diversity, combiner, memories
-        )
+        memories = first_memories(diversity, combiner, self._setting(), rng)
+        return Ensemble(networks, int(self.n_members), 0, kind, diversity, combiner, memories)
 
     def _parts(self) -> tuple[SingleNetwork[Any], Diversity, Combiner]:
         return (

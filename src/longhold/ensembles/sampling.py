@@ -141,7 +141,5 @@ def _poisson(uniform: float, mean: float) -> int:
 
 @kernel
 def _poisson_of_each(uniforms: np.ndarray) -> np.ndarray:
-    counts = np.empty_like(uniforms)
-    for place in np.ndindex(uniforms.shape):
-        counts[place] = _poisson(uniforms[place], 1.0)
-    return counts
+    counts = [float(_poisson(uniform, 1.0)) for uniform in uniforms.ravel()]
+    return np.array(counts).reshape(uniforms.shape)

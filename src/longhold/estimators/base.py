@@ -43,7 +43,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows on top of all the earlier ones."""
         model = self._model_for(X)
-        self._learn(model, self._read(model, X), y, sample_weight)
+        self._learn(model, self._read(model.learner, X), y, sample_weight)
         return self
 
     def prequential(self, X: Any, y: Any, sample_weight: Any = None) -> np.ma.MaskedArray:
@@ -52,7 +52,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         A row that comes before anything was learned is masked.
         """
         model = self._model_for(X)
-        return self._learn(model, self._read(model, X), y, sample_weight, predicts=True)
+        return self._learn(model, self._read(model.learner, X), y, sample_weight, predicts=True)
 
     def forget(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Take these rows back out, as if they had never been learned.
@@ -155,8 +155,8 @@ class Estimator(BaseEstimator, Generic[Targets]):
     def _survey(self, calibration: Calibration, X: Any, sample_weight: Any) -> Any:
         return calibration.add(X, sample_weight)
 
-    def _read(self, model: Model[Targets], X: Any) -> Any:
-        return model.learner.layout.read(X)
+    def _read(self, learner: Learner, X: Any) -> Any:
+        return learner.layout.read(X)
 
     def _learn(
         self,
@@ -216,8 +216,8 @@ class Estimator(BaseEstimator, Generic[Targets]):
         return self.model_
 
     def _map_codes(self, X: Any, function: Callable[[Any], np.ndarray]) -> np.ndarray:
-        model = self._learned()
-        return np.concatenate([*map(function, model.learner.codes(self._read(model, X)))])
+        learner = self._learned().learner
+        return np.concatenate([function(code) for code in learner.codes(self._read(learner, X))])
 
     def _columns(self) -> Columns:
         layout = self.model_.learner.layout

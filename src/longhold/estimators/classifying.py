@@ -35,7 +35,7 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Learn these rows on top of all the earlier ones. `classes` is optional."""
         model = self._model_for(X)
-        rows, declared = self._read(model, X), model.targets
+        rows, declared = self._read(model.learner, X), model.targets
         if classes is not None:
             declared = declared.including(read_labels(list(classes), len(classes))[0])
         self._learn(model, rows, y, sample_weight, declared=declared)

@@ -96,7 +96,11 @@ class Learner:
         sizes.agree(width=self.expansion.width, cells=self.expansion.n_cells)
         sizes.array(self.totals, np.float64, "outputs")
         if self.held is not None:
-            sizes.array(self.held.rows, np.float64, self.n_rows, "columns")
+            rows = self.held.rows
+            table = rows.steps if isinstance(rows, Sequences) else rows
+            sizes.array(table, table.dtype, len(table), "columns")
+            sizes.agree(held=self.n_rows)
+            sizes.agree(held=len(rows))
             sizes.array(self.held.targets, np.float64, self.n_rows, "outputs")
             sizes.array(self.held.weights, np.float64, self.n_rows)
 
@@ -174,8 +178,8 @@ class Learner:
     def _recalibrate(self, held: Batch) -> None:
         first = held.take(slice(_last_calibration(self.n_rows)))
         table, weights = first.rows, first.weights
-        if isinstance(table, Sequences):
-            table, weights = table.steps, weights.repeat(table.lengths)
+        if isinstance(first.rows, Sequences):
+            table, weights = first.rows.steps, weights.repeat(first.rows.lengths)
         sample = Sample(table.shape[1])
         sample.add(table, weights)
         self.expansion = self.recipe.build_expansion(self.layout, sample)

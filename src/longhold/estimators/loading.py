@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import is_classifier
+
 from longhold.estimators.base import Estimator
+from longhold.estimators.labels import Labels
 from longhold.estimators.storage import from_document, record_named
 from longhold.files.archive import read_archive
 from longhold.records import Sizes
@@ -21,6 +24,6 @@ def _build(document: dict[str, Any]) -> Estimator[Any]:
         raise ValueError(f"a {kind.__name__} is not an estimator")
     estimator = kind(**from_document(document["settings"], Sizes()))
     estimator.model_ = from_document(document["model"], Sizes())
-    if type(estimator.model_.targets) is not type(estimator._no_targets):
+    if isinstance(estimator.model_.targets, Labels) != is_classifier(estimator):
         raise ValueError(f"it does not hold the targets of a {kind.__name__}")
     return estimator

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,7 +131,7 @@ class _FeatureSign(NamedTuple):
         add_rows(self.by_unit, units, pulls, n, out)
 
     def efficiency(self, hidden: np.ndarray, scratch: Search) -> float:
-        """The length of the reconstruction, whose square is what the code saves of the objective."""
+        """The length of the reconstruction, whose square the code takes off the objective."""
         energy = 0.0
         for feature in range(len(scratch.residual)):
             energy += (hidden[feature] - scratch.residual[feature]) ** 2
@@ -140,7 +139,7 @@ class _FeatureSign(NamedTuple):
 
 
 def _checked(dictionary: Any, gamma: float) -> np.ndarray:
-    if not (isinstance(gamma, Real) and 0 <= gamma < math.inf):
+    if not (0 <= gamma < math.inf):
         raise ValueError(f"gamma must be a number that is 0 or more, not {gamma!r}")
     return check_array(dictionary, dtype=np.float64, input_name="dictionary")
 

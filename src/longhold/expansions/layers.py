@@ -33,6 +33,11 @@ class FixedLayer:
     """From `n_hidden` values to a code of `width` units, of which at most `capacity` are active."""
 
     @property
+    def stacking(self) -> tuple[int, ...]:
+        """The leading axes of a network's weights, if this stands for several layers."""
+        return ()
+
+    @property
     def n_hidden(self) -> int:
         raise NotImplementedError
 

@@ -38,7 +38,8 @@ class Projection:
     def calibrated(
         cls, sample: np.ndarray, weights: np.ndarray, *, size: int, rng: np.random.Generator
     ) -> "Projection":
-        centre, spread = Scales.measure(sample, weights).for_standardising(sample, weights)
+        scales = Scales.measure(sample, weights)
+        centre, spread = scales.for_standardising(sample, weights)
         n_columns = sample.shape[1]
         n_linear = min(n_columns, size // 4)
         directions = 2 * rng.integers(2, size=(n_columns, size), dtype=np.int8) - 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils import check_array
 
 from longhold.compiling import inlined
 from longhold.expansions.layers import CompiledLayer, FixedLayer
@@ -42,6 +43,8 @@ class Trigger(FixedLayer):
     bottom_value: float = -1.0
 
     def __post_init__(self) -> None:
+        weights = check_array(self.weights, dtype=np.float32, copy=True, input_name="weights")
+        object.__setattr__(self, "weights", weights)
         if min(self.n_top, self.n_bottom) < 0 or not 0 < self.capacity <= self.width:
             raise ValueError(
                 f"n_top={self.n_top} and n_bottom={self.n_bottom} cannot be triggered "

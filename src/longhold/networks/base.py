@@ -42,7 +42,7 @@ class NetworkEstimator(Estimator[Targets]):
     def practise(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn these rows on top of all the earlier ones, in shuffled passes as `fit` does."""
         model = self._model_for(X)
-        self._learn(model, self._read(model, X), y, sample_weight, in_any_order=True)
+        self._learn(model, self._read(model.learner, X), y, sample_weight, in_any_order=True)
         return self
 
     def _learn_in_any_order(self, learner: Learner, batch: Batches, chunks: list[slice]) -> None:
@@ -53,9 +53,8 @@ class NetworkEstimator(Estimator[Targets]):
             learner.learn(batch(order[chunk]))
 
         # The later passes are not counted as rows.
-        order = np.int64(
-            [rng.permutation(n_rows) for _ in range((self.passes or enough) - 1)]
-        ).ravel()
+        n_later = (self.passes or enough) - 1
+        order = rng.permuted(np.tile(order, (n_later, 1)), axis=1).ravel()
         for chunk in learner.chunks(len(order), len(learner.totals)):
             rows, targets, weights = batch(order[chunk])
             learner.readout.learn(learner.expansion.encode(rows), targets, weights)

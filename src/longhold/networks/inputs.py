@@ -14,7 +14,7 @@ from longhold.expansions.coordinates import CYCLES, cycles_of
 from longhold.expansions.resizing import SIDE, WHITE, standardise
 from longhold.expansions.scales import Scales
 from longhold.hashing import scramble
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 from longhold.threads import slices
 
@@ -42,6 +42,7 @@ class TableInputs:
     categories: np.ndarray  # these three hold positions of columns
     dates: np.ndarray
     gappy: np.ndarray
+    bounds: np.ndarray  # as in `Scales`
 
     n_cells = 0
 
@@ -50,15 +51,24 @@ class TableInputs:
         rows, weights = Sample.or_blank(sample, len(columns.kinds))
         is_category = columns.are(Kind.CATEGORY)
         numbers = np.where(is_category, np.nan, rows)
-        centre, spread = Scales.measure(numbers, weights).for_standardising(numbers, weights)
+        scales = Scales.measure(numbers, weights)
+        centre, spread = scales.for_standardising(numbers, weights)
         is_gappy = np.isnan(rows).any(axis=0) & ~is_category
-        positions = map(np.flatnonzero, (is_category, columns.are(Kind.DATE), is_gappy))
-        return cls(centre, ~is_category / spread, *positions)
+        categories, dates, gappy = map(
+            np.flatnonzero, (is_category, columns.are(Kind.DATE), is_gappy)
+        )
+        return cls(centre, ~is_category / spread, categories, dates, gappy, scales.bounds)
 
     @property
     def width(self) -> int:
         n_more = _SIGNS_PER_CATEGORY * len(self.categories) + 2 * len(CYCLES) * len(self.dates)
         return len(self.centre) + n_more + len(self.gappy) + 1
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        for each in self.centre, self.gain, *self.bounds.T:
+            sizes.array(each, np.float64, "columns")
+        for positions in self.categories, self.dates, self.gappy:
+            sizes.indices(positions, len(self.centre), len(positions))
 
     def encode(self, rows: np.ndarray | Sequences) -> Sequences:
         sequences = rows if isinstance(rows, Sequences) else Sequences.of(rows)
@@ -88,6 +98,9 @@ class RawInputs:
     def width(self) -> int:
         return self.n_columns + 1
 
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.agree(columns=self.n_columns)
+
     def encode(self, rows: np.ndarray | Sequences) -> Sequences:
         sequences = rows if isinstance(rows, Sequences) else Sequences.of(rows)
         inputs = np.ones((len(sequences.steps), self.width), np.float32)
@@ -107,6 +120,9 @@ class ImageInputs:
     @property
     def width(self) -> int:
         return self.n_channels * SIDE**2 + 1
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.agree(channels=self.n_channels)
 
     def encode(self, images: ImageBatch) -> Sequences:
         inputs = np.full((len(images), self.width), 1, np.float32)

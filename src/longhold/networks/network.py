@@ -21,7 +21,7 @@ from longhold.networks.passes import (
     slot_of,
     weighted_step,
 )
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 
 OutputMap = Callable[[np.ndarray], np.ndarray]  # it acts on the last axis
@@ -77,6 +77,20 @@ class Network:
     @property
     def n_outputs(self) -> int:
         return self.weights.output.shape[-1]
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        lead, n_hidden, width = self.layer.stacking, self.layer.n_hidden, self.layer.width
+        if self.truncation < 0:
+            raise ValueError("the truncation is negative")
+        sizes.agree(code=width if self.truncation else 0)
+        self.weights.check_shapes(
+            sizes,
+            [
+                (*lead, "width", n_hidden),
+                (*lead, "code", n_hidden),
+                (*lead, width + 1, "network outputs"),
+            ],
+        )
 
     def map_outputs(self, change: OutputMap) -> None:
         self.weights = self.weights._replace(output=change(self.weights.output))

@@ -15,7 +15,7 @@ import numpy as np
 from longhold.compiling import inlined
 from longhold.errors import DivergenceError
 from longhold.expansions.layers import CompiledLayer, FixedLayer
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.vectors import (
     add_rows,
     add_to_rows,
@@ -45,6 +45,10 @@ class Weights(NamedTuple):
 
     def cut_like(self, other: "Weights") -> "Weights":
         return Weights(*(a[..., : b.shape[-1]] for a, b in zip(self, other, strict=True)))
+
+    def check_shapes(self, sizes: Sizes, shapes: list[tuple[int | str, ...]]) -> None:
+        for array, shape in zip(self, shapes, strict=True):
+            sizes.array(array, np.float32, *shape)
 
     def refuse_divergence(self, limit: float, step_size: float) -> None:
         *hidden, output = (np.abs(array).max(initial=0) for array in self)

@@ -10,7 +10,7 @@ from longhold.estimators.learner import Batch
 from longhold.networks.draws import Clock
 from longhold.networks.network import OutputMap
 from longhold.networks.target_scale import TargetScale
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 
 _DISCOUNT = 0.998  # of past errors, per row
@@ -20,6 +20,9 @@ _DIVERGED = 1e3  # an output weight, relative to the largest target
 
 class Trainee(Protocol):
     """A network, a network under a remedy, or an ensemble."""
+
+    @property
+    def n_outputs(self) -> int: ...
 
     def map_outputs(self, change: OutputMap) -> None: ...
 
@@ -39,6 +42,10 @@ class NetworkReadout:
     clock: Clock
     squared_errors: np.ndarray  # (outputs,) discounted sums
     largest_target: float = 1.0
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.array(self.squared_errors, np.float64, "outputs")
+        sizes.agree(outputs=self.trainee.n_outputs)
 
     def insert_outputs(self, positions: np.ndarray) -> None:
         def insert(array: np.ndarray) -> np.ndarray:

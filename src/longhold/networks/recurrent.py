@@ -8,6 +8,7 @@ import numpy as np
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.frames import is_data_frame
 from longhold.estimators.labels import Labels
+from longhold.estimators.learner import Learner
 from longhold.estimators.model import Model, Targets
 from longhold.estimators.quantities import Quantities
 from longhold.estimators.weights import read_weights
@@ -35,7 +36,7 @@ class Recurrent(NetworkEstimator[Targets]):
         if len(X[0]) != 1:
             raise ValueError(f"step takes one observation, and x has {len(X[0])} rows")
         model = self._model_for(X)
-        window = self._window_with(model, self._read(model, X))
+        window = self._window_with(model, self._read(model.learner, X))
         if y is not None:
             predictions = self._learn(model, window, [y], None, predicts=True)
             prediction = None if predictions.mask.any() else predictions.data[0]
@@ -49,7 +50,7 @@ class Recurrent(NetworkEstimator[Targets]):
 
     def reset(self) -> Self:
         """End the current sequence, so that the next `step` starts another."""
-        vars(self).pop("_window", None)
+        self.__dict__.pop("_window", None)
         return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -69,13 +70,13 @@ class Recurrent(NetworkEstimator[Targets]):
             )
         return replace(Sequences.of(steps, len(steps)), contexts=contexts)
 
-    def _model_for(self, X: Any) -> Model[Targets]:
+    def _model_for(self, X: Any) -> Model[Any]:
         return super()._model_for(join(X).table)
 
-    def _read(self, model: Model[Targets], X: Any) -> Sequences:
+    def _read(self, learner: Learner, X: Any) -> Sequences:
         joined = join(X)
         with joined.naming_sequences():
-            return Sequences.of(super()._read(model, joined.table), joined.lengths)
+            return Sequences.of(super()._read(learner, joined.table), joined.lengths)
 
     def _survey(self, calibration: Calibration, X: Any, sample_weight: Any) -> Sequences:
         joined = join(X)
@@ -105,8 +106,8 @@ class ElmanClassifier(Recurrent[Labels], Perceptron[Labels], NetworkClassifier):
 
     Examples
     --------
-    >>> X, y = [[1, 0, 0], [0, 1], [0, 0, 0, 1], [1, 0]] * 10, ["early", "late", "late", "early"] * 10
-    >>> model = ElmanClassifier().fit(X, y)
+    >>> X = [[1, 0, 0], [0, 1], [0, 0, 0, 1], [1, 0]]
+    >>> model = ElmanClassifier().fit(X, ["early", "late", "late", "early"])
     >>> str([model.step(x) for x in (1, 0, 0)][-1])
     'early'
     """

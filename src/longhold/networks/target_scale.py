@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from longhold.estimators.learner import WARM_UP_ROWS
-from longhold.records import record
+from longhold.records import Sizes, record
 
 _HEADROOM = 2.0  # how far the targets may outgrow their unit
 _MOST_UNITS = 16.0  # one wild target must not wreck the weights
@@ -26,6 +26,10 @@ class TargetScale:
     @classmethod
     def empty(cls) -> "TargetScale":
         return cls(np.zeros(0), np.zeros(0), np.zeros((2, 0)))
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        for each in self.centre, self.unit, *self.sums:
+            sizes.array(each, np.float64, "outputs")
 
     def insert_outputs(self, positions: np.ndarray) -> None:
         self.centre, self.unit, self.sums = (

@@ -9,7 +9,7 @@ from longhold.estimators.learner import Batch
 from longhold.networks.draws import Clock
 from longhold.networks.network import Network, OutputMap
 from longhold.networks.settings import Checked
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 from longhold.threads import slices
 
@@ -26,6 +26,9 @@ class Remedy(Checked):
         """Train the pupil's network, and return its outputs from just before each row."""
         raise NotImplementedError
 
+    def check_memory(self, pupil: "Remedied", sizes: Sizes) -> None:
+        """Check what the memory, when it is loaded, cannot check alone."""
+
     def consolidate(self, pupil: "Remedied", clock: Clock) -> None:
         raise ValueError("only pseudorehearsal and dual networks have anything to consolidate")
 
@@ -36,6 +39,15 @@ class Remedied:
     network: Network
     remedy: Remedy
     memory: Any
+
+    @property
+    def n_outputs(self) -> int:
+        return self.network.n_outputs
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        if type(self.memory) is not type(self.remedy.first_memory(self.network)):
+            raise ValueError("the remedy's memory is another's")
+        self.remedy.check_memory(self, sizes)
 
     def map_outputs(self, change: OutputMap) -> None:
         self.network.map_outputs(change)

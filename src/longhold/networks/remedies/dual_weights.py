@@ -20,7 +20,7 @@ from longhold.networks.passes import (
 )
 from longhold.networks.remedies.base import Remedied, Remedy
 from longhold.networks.settings import FRACTION
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.vectors import N_LANES, load, store
 
 
@@ -39,6 +39,9 @@ class DualWeights(Remedy):
 
     def first_memory(self, network: Network) -> "FastWeights":
         return FastWeights(Weights(*map(np.zeros_like, network.weights)))
+
+    def check_memory(self, pupil: Remedied, sizes: Sizes) -> None:
+        pupil.memory.weights.check_shapes(sizes, [array.shape for array in pupil.network.weights])
 
     def teach(self, pupil: Remedied, batch: Batch, clock: Clock) -> np.ndarray:
         network, fast = pupil.network, pupil.memory.weights.padded()

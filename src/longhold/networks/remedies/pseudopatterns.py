@@ -18,7 +18,7 @@ from longhold.networks.network import Network, OutputMap
 from longhold.networks.remedies.base import Remedied, Remedy, follow_plan, runs_of
 from longhold.networks.remedies.rehearsal import Store
 from longhold.networks.settings import COUNT
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 
 _CONSOLIDATING, _REHEARSING = range(2)
@@ -31,6 +31,11 @@ class Recollection:
     sums: np.ndarray  # (3, inputs) of each input to the powers 0, 1 and 2
     noise: np.ndarray | None = None  # (2, inputs) their mean and deviation when last consolidated
     length: int = 1  # of a typical sequence, likewise
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.array(self.sums, np.float64, 3, "width")
+        if self.noise is not None:
+            sizes.array(self.noise, np.float32, 2, "width")
 
     def map_outputs(self, change: OutputMap) -> None:
         self.answers.map_outputs(change)
@@ -67,7 +72,7 @@ class _Pseudopatterns(Remedy):
     def consolidate(self, pupil: Remedied, clock: Clock) -> None:
         memory = pupil.memory
         _, mean, square = memory.sums / memory.sums[0]
-        memory.noise = np.float32([mean, np.sqrt(np.maximum(square - mean**2, 0))])
+        memory.noise = np.array([mean, np.sqrt(np.maximum(square - mean**2, 0))], np.float32)
         memory.length = round(memory.sums[0, 0] / clock.now)
         noise = self._noise(memory, clock, clock.ticks(1), self.n_consolidated, _CONSOLIDATING)
         self._store(memory.answers, _answered_by(pupil.network, noise))

@@ -14,7 +14,7 @@ from longhold.networks.draws import Clock
 from longhold.networks.network import Network, OutputMap
 from longhold.networks.remedies.base import Remedied, Remedy, follow_plan, runs_of
 from longhold.networks.settings import COUNT
-from longhold.records import record
+from longhold.records import Sizes, record
 from longhold.sequences import Sequences
 
 
@@ -27,6 +27,12 @@ class Store:
     def empty(cls, network: Network) -> "Store":
         steps = np.empty((0, len(network.weights.input)), np.float32)
         return cls(Batch(Sequences.of(steps), np.empty((0, network.n_outputs)), np.empty(0)))
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        rows, targets, weights = self.batch
+        sizes.array(rows.steps, np.float32, len(rows.steps), "width")
+        sizes.array(targets, np.float64, len(rows), "outputs")
+        sizes.array(weights, np.float64, len(rows))
 
     def __len__(self) -> int:
         return len(self.batch.weights)

@@ -12,7 +12,7 @@ from longhold.networks.draws import Clock
 from longhold.networks.network import GradientDescent, Network, OutputMap
 from longhold.networks.passes import Example, Net
 from longhold.networks.remedies.base import Remedied, Remedy
-from longhold.records import record
+from longhold.records import Sizes, record
 
 
 @record
@@ -39,6 +39,9 @@ class TargetVariationTrace(Remedy):
 @dataclass
 class Trace:
     last: np.ndarray  # (outputs,)
+
+    def check_sizes(self, sizes: Sizes) -> None:
+        sizes.array(self.last, np.float64, "outputs")
 
     def map_outputs(self, change: OutputMap) -> None:
         self.last = change(self.last)
