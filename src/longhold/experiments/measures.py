@@ -25,12 +25,12 @@ def accuracy_matrix(estimator: Any, scenario: Scenario) -> np.ndarray:
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.linear_model import SGDClassifier
     >>> from longhold.experiments import classes_added
     >>> iris = load_iris(return_X_y=True)
-    >>> matrix = accuracy_matrix(GaussianNB(), classes_added(iris, iris, [[0, 1], [2]]))
+    >>> matrix = accuracy_matrix(SGDClassifier(random_state=0), classes_added(iris, iris, 1))
     >>> print(f"{mean_accuracy(matrix):.2f} {forgetting(matrix):.2f}")
-    0.96 0.03
+    0.33 1.00
     """
     return np.array(
         [[model.score(*test) for test in scenario.tests] for model in replay(estimator, scenario)]

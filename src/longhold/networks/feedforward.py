@@ -74,7 +74,7 @@ class FELClassifier(Expanded[Labels], NetworkClassifier):
     --------
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True)
-    >>> model = FELClassifier().fit(X, y).practise(X[y == 2], y[y == 2])
+    >>> model = FELClassifier().fit(X, y).partial_fit(X[y == 2].repeat(20, axis=0), [2] * 1000)
     >>> model.predict(X[::50]).tolist()
     [0, 1, 2]
     """
