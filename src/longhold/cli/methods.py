@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.base import clone
+
 from longhold.estimators import Classifier, Estimator, Regressor
 from longhold.estimators.default import DefaultEstimator
 
@@ -19,7 +21,7 @@ def new_estimator(method: str, is_quantity: bool, size: int | None, drift: bool)
     sized = {} if size is None else {"size": size}
     if method == "ensemble":
         ensemble = ensembles.EnsembleRegressor if is_quantity else ensembles.EnsembleClassifier
-        return ensemble(member=networks.FELRegressor(**sized))
+        return ensemble(member=clone(ensembles.MEMBERS["fel"]).set_params(**sized))
     if method in ("fel", "feature-sign"):
         fel = networks.FELRegressor if is_quantity else networks.FELClassifier
         return fel(expansion="trigger" if method == "fel" else method, **sized)

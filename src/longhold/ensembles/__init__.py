@@ -5,6 +5,7 @@ from longhold.ensembles.consolidation import Consolidation
 from longhold.ensembles.estimators import (
     COMBINERS,
     DIVERSITIES,
+    MEMBERS,
     EnsembleClassifier,
     EnsembleRegressor,
 )
@@ -21,6 +22,7 @@ from longhold.ensembles.sampling import (
 __all__ = [
     "COMBINERS",
     "DIVERSITIES",
+    "MEMBERS",
     "Bagging",
     "Boosting",
     "CodingEfficiency",

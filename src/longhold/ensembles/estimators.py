@@ -37,7 +37,7 @@ from longhold.records import record
 
 MAX_MEMBERS = 256
 MEMBERS: dict[str, SingleNetwork[Any]] = {
-    "fel": FELRegressor(),
+    "fel": FELRegressor(n_top=4),  # sparser than one alone, since the others make up for it
     "feature-sign": FELRegressor(expansion="feature-sign"),
     "mlp": MLPRegressor(),
 }
@@ -64,8 +64,8 @@ COMBINERS: dict[str, Combiner] = {
 @settings
 class EnsembleEstimator(NetworkEstimator[Targets]):
     member: str | SingleNetwork[Any] = "fel"
-    diversity: str | Diversity = "efficiency"
-    combiner: str | Combiner = "efficiency"
+    diversity: str | Diversity = "negative-correlation"
+    combiner: str | Combiner = "mean"
     n_members: int = 7
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

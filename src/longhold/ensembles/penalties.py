@@ -23,7 +23,7 @@ LEAST_DEVIATION = 0.3  # the push away from the ensemble is inverse to it
 class NegativeCorrelation(Diversity):
     """Add `strength` times the product of a member's and the others' departures from the mean."""
 
-    strength: float = 0.5
+    strength: float = 0.9
 
     _constraints: ClassVar[dict[str, list[Any]]] = {"strength": FRACTION}
 

@@ -3,7 +3,7 @@
 import copy
 import math
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
@@ -21,32 +21,52 @@ MAX_HIDDEN = 4_096
 MAX_SIZE = 16_384
 
 
+class _Defaults(NamedTuple):
+    step_size: float
+    recurrent_step_size: float
+    input_gain: float
+    context_gain: float
+
+
+_SUITS: dict[type, _Defaults] = {
+    NoLayer: _Defaults(1 / 128, 1 / 128, 1.0, 1.5),
+    Trigger: _Defaults(0.003, 0.01, 0.25, 4.0),
+    FeatureSign: _Defaults(0.004, 1 / 64, 0.25, 4.0),
+}
+_STABLE = 1.0  # the step times the number of active units, beyond which a step may overshoot
+
+
 @settings
 class SingleNetwork(NetworkEstimator[Targets]):
     hidden: int = 64
-    step_size: float = 1 / 128
+    step_size: float | None = None
     initial_range: float | None = None
     output_bias: bool = True
 
-    _initial_gain = 1.0
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **NetworkEstimator._parameter_constraints,
         "hidden": [Interval(Integral, 1, MAX_HIDDEN, closed="both")],
-        "step_size": POSITIVE,
+        "step_size": [*POSITIVE, None],
         "initial_range": [*POSITIVE, None],
         "output_bias": ["boolean"],
         "truncation": COUNT,
     }
 
     def _draw_network(self, n_inputs: int, rng: np.random.Generator) -> Network:
+        layer = self._draw_layer(rng)
+        suits, truncation = _SUITS[type(layer)], int(getattr(self, "truncation", 0))
+        step_size = suits.recurrent_step_size if truncation else suits.step_size
         return Network.draw(
             n_inputs,
-            self._draw_layer(rng),
+            layer,
             rng=rng,
-            initial_range=self.initial_range or self._initial_gain / math.sqrt(n_inputs),
-            step_size=float(self.step_size),
+            initial_ranges=(
+                self.initial_range or suits.input_gain / math.sqrt(n_inputs),
+                self.initial_range or suits.context_gain / math.sqrt(layer.n_hidden),
+            ),
+            step_size=float(self.step_size or min(step_size, _STABLE / layer.capacity)),
             has_output_bias=bool(self.output_bias),
-            truncation=int(getattr(self, "truncation", 0)),
+            truncation=truncation,
         )
 
     def _draw_layer(self, rng: np.random.Generator) -> FixedLayer:
@@ -89,11 +109,9 @@ class Expanded(SingleNetwork[Targets]):
     size: int = 512
     n_top: int = 8
     n_bottom: int = 0
-    gamma: float = 1.0
-    step_size: float = 0.003
+    gamma: float = 2.5
     output_bias: bool = False
 
-    _initial_gain = 0.25
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **SingleNetwork._parameter_constraints,
         "expansion": [StrOptions({"trigger", "feature-sign"}), Trigger, FeatureSign],

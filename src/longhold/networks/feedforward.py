@@ -19,8 +19,8 @@ class MLPClassifier(Perceptron[Labels], NetworkClassifier):
         One of `REMEDIES` against forgetting, by name or with settings of its own.
     hidden : int
         The number of hidden units.
-    step_size : float
-        A smaller step learns more slowly, and forgets more slowly.
+    step_size : float, optional
+        A smaller step learns more slowly, and forgets more slowly. By default it suits the layer.
     initial_range : float, optional
         The hidden weights start within plus or minus this. By default it suits the input's width.
     output_bias : bool

@@ -60,18 +60,21 @@ class Network:
         layer: FixedLayer,
         *,
         rng: np.random.Generator,
-        initial_range: float,
+        initial_ranges: tuple[float, float],
         step_size: float,
         has_output_bias: bool,
         truncation: int = 0,
     ) -> "Network":
         """It has no outputs yet. Each will start at 0, as if it had been there all along."""
 
-        def uniform(n_rows: int) -> np.ndarray:
-            return rng.uniform(-1, 1, (n_rows, layer.n_hidden)).astype(np.float32) * initial_range
-
+        for_input, for_context = (
+            rng.uniform(-most, most, (n_rows, layer.n_hidden)).astype(np.float32)
+            for n_rows, most in zip(
+                (n_inputs, layer.width if truncation else 0), initial_ranges, strict=True
+            )
+        )
         output = np.zeros((layer.width + 1, 0), np.float32)
-        weights = Weights(uniform(n_inputs), uniform(layer.width if truncation else 0), output)
+        weights = Weights(for_input, for_context, output)
         return cls(weights, layer, step_size, has_output_bias, truncation)
 
     @property

@@ -12,6 +12,7 @@ from longhold.estimators.learner import Learner
 from longhold.estimators.model import Model, Targets
 from longhold.estimators.quantities import Quantities
 from longhold.estimators.weights import read_weights
+from longhold.expansions.layers import FixedLayer
 from longhold.networks.architectures import Expanded, Perceptron
 from longhold.networks.base import NetworkEstimator, settings
 from longhold.networks.sequence_tables import join
@@ -85,6 +86,13 @@ class Recurrent(NetworkEstimator[Targets]):
             return Sequences.of(calibration.add(joined.table, weights), joined.lengths)
 
 
+@settings
+class RecurrentExpanded(Recurrent[Targets], Expanded[Targets]):
+    # A context needs a rich code, and the trigger's keeps little of the hidden layer.
+    expansion: str | FixedLayer = "feature-sign"
+    gamma: float = 1.0
+
+
 def _has_text(values: Any) -> bool:
     return np.asarray(values).dtype.kind in "SU"
 
@@ -121,19 +129,15 @@ class ElmanRegressor(Recurrent[Quantities], Perceptron[Quantities], NetworkRegre
 
 @record
 @settings
-class RecurrentFELClassifier(Recurrent[Labels], Expanded[Labels], NetworkClassifier):
+class RecurrentFELClassifier(RecurrentExpanded[Labels], NetworkClassifier):
     """Elman's network with a fixed layer, whose code is its context (Coop, 2013, §3.4).
 
     The output reads that code too. The input and `truncation` are as in `ElmanClassifier`, and
     the other settings as in `FELClassifier`.
     """
 
-    expansion: Any = "feature-sign"
-
 
 @record
 @settings
-class RecurrentFELRegressor(Recurrent[Quantities], Expanded[Quantities], NetworkRegressor):
+class RecurrentFELRegressor(RecurrentExpanded[Quantities], NetworkRegressor):
     """`RecurrentFELClassifier` for quantities. `y` may have several columns."""
-
-    expansion: Any = "feature-sign"

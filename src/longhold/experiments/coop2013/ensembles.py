@@ -5,7 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from longhold.ensembles import EnsembleClassifier, EstimatedError, JensenShannon
+from longhold.ensembles import (
+    EnsembleClassifier,
+    EstimatedError,
+    JensenShannon,
+    NegativeCorrelation,
+)
 from longhold.experiments.coop2013.clusters import AXIS, FEL, draw_clusters, withdrawal
 from longhold.experiments.coop2013.methods import STEP, Table
 from longhold.experiments.reproduction import Experiment
@@ -43,7 +48,7 @@ TABLE_5_3 = Experiment(
         _table.paper(name, ensemble, 1, *published, 0.5)
         for name, ensemble, published in (
             ("Basic ensemble", _ensemble("random-weights"), (0.95, 0.89, 0.83, 0.77)),
-            ("Negative correlation", _ensemble("negative-correlation"), (0.96, 0.91, 0.85, 0.80)),
+            ("Negative correlation", _ensemble(NegativeCorrelation(0.5)), (0.96, 0.91, 0.85, 0.80)),
             ("Jensen-Shannon", _ensemble("jensen-shannon"), (0.98, 0.96, 0.91, 0.82)),
             ("JSD with error weights", _JSD_WITH_ERROR, (0.98, 0.96, 0.91, 0.87)),
             (
