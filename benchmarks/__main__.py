@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import images, safety, scale, streams, tables, upkeep
+from benchmarks import images, networks, safety, scale, streams, tables, upkeep
 
 BENCHMARKS = {
     "mnist": lambda options: images.mnist(options.data / "mnist"),
@@ -20,6 +20,9 @@ BENCHMARKS = {
     "commands": lambda options: upkeep.commands(),
     "formats": lambda options: upkeep.formats(),
     "safety": lambda options: safety.safety(),
+    "perceptron": lambda options: networks.perceptron(),
+    "fixed-layers": lambda options: networks.fixed_layers(options.data),
+    "sparse-coding": lambda options: networks.sparse_coding(),
 }
 
 

@@ -14,7 +14,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 
 class Access(NamedTuple):
-    load: Any  # load(array, i) is array.reshape(-1, n_lanes)[i]
+    load: Any  # load(array, i) is array.reshape(-1, n_lanes)[i]; it converts small integers
     store: Any  # store(array, i, lanes) sets it
     splat: Any  # splat(number) has the number in every lane
 
@@ -39,21 +39,28 @@ def access(n_lanes: int) -> Access:
     def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
         first = builder.mul(arguments[1], arguments[1].type(n_lanes))
-        return builder.bitcast(builder.gep(array.data, [first]), kind.vector.as_pointer())
+        vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), n_lanes)
+        return builder.bitcast(builder.gep(array.data, [first]), vector.as_pointer())
 
     @intrinsic
     def load(typing_context: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.load(address(context, builder, signature, arguments), align=4)
+            lanes = builder.load(address(context, builder, signature, arguments), align=1)
+            return lanes if array.dtype == types.float32 else builder.sitofp(lanes, kind.vector)
 
-        return (kind(array, types.intp), generate) if _holds_lanes(array) else None
+        is_readable = _holds(array, types.float32, types.int8, types.int16)
+        return (kind(array, types.intp), generate) if is_readable else None
 
     @intrinsic
     def store(typing_context: Any, array: Any, index: Any, lanes: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             builder.store(arguments[2], address(context, builder, signature, arguments), align=4)
 
-        return (types.void(array, types.intp, kind), generate) if _holds_lanes(array) else None
+        return (
+            (types.void(array, types.intp, kind), generate)
+            if _holds(array, types.float32)
+            else None
+        )
 
     @intrinsic
     def splat(typing_context: Any, number: Any) -> Any:
@@ -104,8 +111,8 @@ def _choice(comparison: str) -> Any:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
-def _holds_lanes(array: Any) -> bool:
-    return array.dtype == types.float32 and array.layout == "C"
+def _holds(array: Any, *dtypes: Any) -> bool:
+    return array.dtype in dtypes and array.layout == "C"
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:

@@ -1,30 +1,33 @@
 """Products of a matrix's chosen rows, sixteen columns at a time.
 
 Every matrix and vector here is float32, with its last axis padded by zeros to whole registers.
+A matrix that is only read may hold small integers, so that more of it stays in the cache.
 `rows` and `values` together are a sparse vector, of which the first `n` entries count.
 """
 
 import math
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from longhold.compiling import inlined
 from longhold.lanes import access, largest, total
 
 N_LANES = 16
+_CACHE_LINE = 64
 load, store, splat = access(N_LANES)
 
 
-def padded_zeros(*shape: int) -> np.ndarray:
-    """Each register's worth starts on a cache line, since a load across two costs double."""
+def padded_zeros(*shape: int, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """It starts on a cache line, since a load across two costs double."""
     shape = (*shape[:-1], -(-shape[-1] // N_LANES) * N_LANES)
-    memory = np.zeros(math.prod(shape) + N_LANES, np.float32)
-    start = -memory.__array_interface__["data"][0] // memory.itemsize % N_LANES
+    memory = np.zeros(math.prod(shape) + _CACHE_LINE, dtype)
+    start = -memory.__array_interface__["data"][0] % _CACHE_LINE // memory.itemsize
     return memory[start : start + math.prod(shape)].reshape(shape)
 
 
-def padded(array: np.ndarray) -> np.ndarray:
-    copy = padded_zeros(*array.shape)
+def padded(array: np.ndarray, dtype: DTypeLike = np.float32) -> np.ndarray:
+    copy = padded_zeros(*array.shape, dtype=dtype)
     copy[..., : array.shape[-1]] = array
     return copy
 

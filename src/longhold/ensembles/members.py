@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from longhold.compiling import inlined
 from longhold.networks.passes import Net
-from longhold.vectors import padded
+from longhold.vectors import N_LANES, padded
 
 
 class Round(NamedTuple):
@@ -33,8 +33,8 @@ def stack(parts: list[Any]) -> Any:
         return type(parts[0])(*(stack(list(fields)) for fields in zip(*parts, strict=True)))
     if not isinstance(parts[0], np.ndarray):
         return parts[0]
-    is_padded = parts[0].dtype == np.float32
-    return padded(np.stack(parts)) if is_padded else np.stack(parts)
+    stacked = np.stack(parts)
+    return stacked if stacked.shape[-1] % N_LANES else padded(stacked, stacked.dtype)  # to align it
 
 
 @intrinsic

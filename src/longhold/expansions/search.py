@@ -16,7 +16,7 @@ from longhold.expansions.cholesky import append_row, delete_row, dot, solve_lowe
 from longhold.vectors import N_LANES, add_rows, clear, largest_size, padded, padded_zeros
 
 _TOLERANCE = 1e-12  # relative to the largest product that the signal could have with an atom
-_ROUNDING = 2.0**-22  # of a product in float32, for each of its terms
+_LEVELS = 32_767
 _SHORTLIST = 0.3  # of the way from the threshold to the most eager atom
 _STAYS_LISTED = 0.1  # likewise; below it, atoms off the list may have overtaken
 _FEW = 24  # atoms, all of which are worth trying
@@ -25,13 +25,14 @@ _STEPS_PER_ATOM = 200  # far beyond need; it ends a cycle that rounding could ca
 
 class Dictionary(NamedTuple):
     atoms: np.ndarray  # (atoms, features) float64
-    screen: np.ndarray  # (features, atoms) float32 and padded, divided by `longest`
+    screen: np.ndarray  # (features, atoms) int16 and padded; `longest` is `_LEVELS`
     longest: float  # the largest norm of an atom
 
     @classmethod
     def of(cls, atoms: np.ndarray) -> "Dictionary":
         longest = float(np.linalg.norm(atoms, axis=1).max()) or 1.0
-        return cls(np.ascontiguousarray(atoms, np.float64), padded(atoms.T / longest), longest)
+        screen = padded(np.rint(atoms.T / longest * _LEVELS), np.int16)
+        return cls(np.ascontiguousarray(atoms, np.float64), screen, longest)
 
 
 class Search(NamedTuple):
@@ -92,7 +93,7 @@ def solve(
             threshold = min(threshold, unit * largest_size(search.rough_products) / 2)
         excess = max(unit * largest_size(search.rough_products) - threshold, 0)
         n_listed = _make_shortlist((threshold + tolerance) / unit, excess / unit, search)
-        bar = threshold + max(tolerance, _STAYS_LISTED * (excess - _ROUNDING * n_features * unit))
+        bar = threshold + max(tolerance, _STAYS_LISTED * (excess - _rounding(n_features) * unit))
         steps_before = n_steps
         while n < len(search.x) and n_steps < most_steps:
             n_listed, product = _rank_shortlist(dictionary, bar, n_listed, search)
@@ -117,7 +118,7 @@ def _screen(dictionary: Dictionary, n: int, search: Search) -> float:
     residual, n_features = search.residual, len(search.residual)
     length = max(math.sqrt(dot(residual, residual, n_features)), 1e-300)
     for feature in range(n_features):
-        search.rough_residual[feature] = residual[feature] * (1 / length)
+        search.rough_residual[feature] = residual[feature] * (1 / (length * _LEVELS))
     clear(search.rough_products)
     add_rows(
         dictionary.screen,
@@ -132,10 +133,16 @@ def _screen(dictionary: Dictionary, n: int, search: Search) -> float:
 
 
 @inlined
+def _rounding(n_features: int) -> float:
+    """The most by which a rough product can be off: from its levels, and from float32."""
+    return 0.5 / _LEVELS * math.sqrt(n_features) + 2.0**-22 * n_features
+
+
+@inlined
 def _make_shortlist(threshold: float, excess: float, search: Search) -> int:
     """List the most eager atoms; or, if few may want to join, all of those."""
     products, shortlist = search.rough_products, search.shortlist
-    margin = _ROUNDING * len(search.residual)
+    margin = _rounding(len(search.residual))
     bar, n_above = np.float32(max(threshold - margin, 0)), 0
     for atom in range(len(products)):
         n_above += abs(products[atom]) > bar

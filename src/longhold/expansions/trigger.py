@@ -98,8 +98,13 @@ class Trigger(FixedLayer):
         return _Scratch(responses, leaders, np.zeros(self.capacity, np.float32))
 
     def compile(self) -> CompiledLayer:
+        # Drawn weights are small multiples of the faintest, and bytes stay in the nearest cache.
+        unit = float(np.abs(self.weights[self.weights != 0]).min(initial=1))
+        levels = np.rint(self.weights.clip(-127 * unit, 127 * unit) / unit)
+        fits_bytes = np.allclose(levels * unit, self.weights, rtol=1e-6, atol=0)
         return _Trigger(
-            padded(self.weights),
+            padded(levels, np.int8) if fits_bytes else padded(self.weights),
+            unit if fits_bytes else 1.0,
             padded(self.weights.T),
             np.arange(self.n_hidden, dtype=np.uint32),
             int(self.n_top),
@@ -117,6 +122,7 @@ class _Scratch(NamedTuple):
 
 class _Trigger(NamedTuple):
     by_hidden: np.ndarray
+    scale: float  # of `by_hidden`
     by_unit: np.ndarray
     every_hidden: np.ndarray
     n_top: int
@@ -148,7 +154,7 @@ class _Trigger(NamedTuple):
         efficiency = 0.0
         for strength in scratch.strengths:
             efficiency += abs(strength)
-        return efficiency
+        return efficiency * self.scale
 
 
 @inlined
