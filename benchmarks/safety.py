@@ -67,6 +67,10 @@ def holds_exactly(path: Path, days: set[int]) -> bool:
     )
 
 
+def drafts_in(folder: Path) -> set[Path]:
+    return set(folder.glob(".model.*.tmp"))
+
+
 def kill_at_random(folder: Path, n_kills: int, size: int) -> Counter[str]:
     """Each `learn`, `forget` or `merge` is retried until it is acknowledged."""
     rng, outcomes = np.random.default_rng(0), Counter[str]()
@@ -85,23 +89,30 @@ def kill_at_random(folder: Path, n_kills: int, size: int) -> Counter[str]:
             arguments, after = [file_of(day, folder)], days | {day}
 
         while True:
-            began, process = time.perf_counter(), start(command, model, *arguments)
-            is_doomed = command in seconds and outcomes["killed"] < n_kills
-            process.join(rng.uniform(0, 1.3 * seconds[command]) if is_doomed else None)
+            drafts, began = drafts_in(folder), time.perf_counter()
+            process = start(command, model, *arguments)
+            if command not in seconds or outcomes["killed"] == n_kills:
+                process.join()
+                seconds[command] = time.perf_counter() - began
+            elif rng.random() < 0.5:
+                process.join(rng.uniform(0, 1.3 * seconds[command]))
+            else:  # the save is brief, and chance alone would seldom hit it
+                while process.is_alive() and drafts_in(folder) <= drafts:
+                    time.sleep(0.001)
+                process.join(rng.exponential(0.1 * seconds[command]))
             process.kill()
             process.join()
-            seconds.setdefault(command, time.perf_counter() - began)
             if process.exitcode == 0:
                 break
             assert process.exitcode < 0, "the command failed by itself"
             outcomes["killed"] += 1
-            outcomes["with a draft left"] += any(folder.glob(".model.*.tmp"))
+            outcomes["while saving"] += bool(drafts_in(folder) - drafts)
             is_new = holds_exactly(model, after)
             outcomes["after the rename"] += is_new
             outcomes["wrong"] += not (is_new or holds_exactly(model, days))
         days = after
         outcomes["acknowledged"] += 1
-        outcomes["wrong"] += not holds_exactly(model, days) or any(folder.glob(".model.*.tmp"))
+        outcomes["wrong"] += not holds_exactly(model, days) or bool(drafts_in(folder))
     return outcomes
 
 

@@ -1,6 +1,7 @@
 """What it costs to forget, to merge, and to read each kind of file."""
 
 import shutil
+import statistics
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ def _compare(work: str, ours: float, peer: float) -> None:
 
 
 def forgetting() -> None:
-    """Each time includes predicting 100 rows afterwards, and is the best of three."""
+    """Each time includes predicting 100 rows afterwards."""
     heading("Work", "Seconds", "Retraining, s", "Speed against retraining")
     X, y = synthetic(N_ROWS)
     for estimator in Classifier, Regressor:
@@ -42,7 +43,7 @@ def forgetting() -> None:
     small = Classifier().fit(X[:2_000], y[:2_000])
     _compare(
         "`forget` 100 of 2,000",
-        _best_forget(lambda: small, X, y),
+        _time_to_forget(lambda: small, X, y),
         _retraining(Classifier, X[:1_900], y[:1_900]),
     )
 
@@ -51,11 +52,13 @@ def _retraining(estimator: Any, X: np.ndarray, y: np.ndarray) -> float:
     return fastest(lambda: estimator().fit(X, y).predict(X[:100]), repeats=2)
 
 
-def _best_forget(get_model: Any, X: np.ndarray, y: np.ndarray) -> float:
+def _time_to_forget(get_model: Any, X: np.ndarray, y: np.ndarray) -> float:
     def forget(model: Any, rows: np.ndarray) -> None:
         model.forget(X[rows], y[rows]).predict(X[:100])
 
-    return min(timed(forget, get_model(), rows)[1] for rows in np.arange(3 * N_GONE).reshape(3, -1))
+    return statistics.median(
+        timed(forget, get_model(), rows)[1] for rows in np.arange(3 * N_GONE).reshape(3, -1)
+    )
 
 
 def _forget_in_python(estimator: Any, X: np.ndarray, y: np.ndarray) -> None:
@@ -63,9 +66,9 @@ def _forget_in_python(estimator: Any, X: np.ndarray, y: np.ndarray) -> None:
     retraining = _retraining(estimator, X[N_GONE:], y[N_GONE:])
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder) / "model")
-        loaded = _best_forget(partial(load, Path(folder) / "model"), X, y)
+        loaded = _time_to_forget(partial(load, Path(folder) / "model"), X, y)
     model.predict(X[:100])
-    _compare(name, _best_forget(lambda: model, X, y), retraining)
+    _compare(name, _time_to_forget(lambda: model, X, y), retraining)
     _compare("The same, just after `load`", loaded, retraining)
 
 

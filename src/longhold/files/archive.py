@@ -21,6 +21,7 @@ MAX_UNPACKED_BYTES = 8 << 30
 MAX_DOCUMENT_BYTES = 16 << 20
 _DOCUMENT = "model.json"
 _CHECKSUM = "checksum"
+_WORTH_DEFLATING = 0.4
 _MOST_BYTES_PER_BYTE = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1_032}
 _SIGNS_OF_DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),  # in the zip
@@ -50,9 +51,7 @@ def write_archive(path: Path, document: dict[str, Any]) -> None:
         with archive.open(_DOCUMENT, "w") as member:
             member.write(text)
         for name, array in arrays.items():
-            # Deflating is slow, and pays only where most bytes are 0.
-            is_sparse = np.count_nonzero(array.ravel()[::61]) < array.size / 61 / 2
-            entry = name if is_sparse else zipfile.ZipInfo(name)  # which is stored as it is
+            entry = name if _deflates_well(array) else zipfile.ZipInfo(name)  # stored as it is
             with archive.open(entry, "w", force_zip64=True) as member:
                 in_rows = np.asarray(array, order="C")
                 np.lib.format.write_array(member, in_rows, (1, 0), allow_pickle=False)
@@ -88,6 +87,14 @@ def is_archive(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(64)
     return start.startswith(b"PK") and _DOCUMENT.encode() in start
+
+
+def _deflates_well(array: np.ndarray) -> bool:
+    """Deflating is slow, so it is tried on a sample first."""
+    values = array.ravel()
+    starts = range(0, len(values), len(values) // 16 + 1)
+    sample = b"".join(values[start : start + 2_048].tobytes() for start in starts)
+    return len(zlib.compress(sample, 1)) < _WORTH_DEFLATING * len(sample)
 
 
 def _limit_sizes(archive: zipfile.ZipFile) -> None:

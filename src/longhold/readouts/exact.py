@@ -33,6 +33,11 @@ class _Rows(NamedTuple):
     targets: np.ndarray
     weights: np.ndarray
 
+    @property
+    def slack(self) -> float:
+        """Far more than rounding, but less than any of these rows."""
+        return self.weights.min(initial=1, where=self.weights > 0) / 2
+
 
 @dataclass
 class _Cache:
@@ -161,6 +166,8 @@ class ExactReadout:
     def _forget_few(self, rows: _Rows, are_classes: bool) -> None:
         """Correct the last factorisation, and leave the large matrix uncopied."""
         sums = self.sums.with_gram(self.sums.gram)
+        if not sums.gram.holds(rows.code, rows.weights, rows.slack):
+            raise NeverLearnedError
         _subtract_targets(rows, self.sums, sums, are_classes)
         covariance, coefficients = self._covariance(inverted=False), self._coefficients()
         self._cache = _Cache()
@@ -205,12 +212,9 @@ class ExactReadout:
 
 
 def _subtract_targets(rows: _Rows, before: Sums, sums: Sums, are_classes: bool) -> None:
-    """Take `rows` out of all of `sums` but the Gram matrix, and make the quick tests."""
-    slack = rows.weights.min(initial=1, where=rows.weights > 0) / 2
-    if not sums.gram.holds(rows.code, rows.weights, slack):
-        raise NeverLearnedError
+    """Take `rows` out of all of `sums` but the Gram matrix."""
     sums.add_targets(rows.code, rows.targets, -rows.weights)
-    require_possible_targets(before, sums, are_classes=are_classes, slack=slack)
+    require_possible_targets(before, sums, are_classes=are_classes, slack=rows.slack)
 
 
 def _condition(

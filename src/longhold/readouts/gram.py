@@ -8,7 +8,7 @@ from scipy.linalg import cho_factor
 
 from longhold.codes import GRAIN, Code
 from longhold.compiling import kernel
-from longhold.threads import for_each_slice
+from longhold.threads import for_each_slice, slices
 
 _EXACT_IN_FLOAT32 = 2**24 / GRAIN**2
 _STRIPE = 512
@@ -49,6 +49,10 @@ class Gram:
 
     def add_gram(self, other: "Gram") -> None:
         np.add(self.upper(), other.upper(), out=self._upper)
+
+    def least_count(self) -> float:
+        """Of any pair of cells."""
+        return self.upper()[: self.n_cells, : self.n_cells].min(initial=0)
 
     def holds(self, code: Code, weights: np.ndarray, slack: float) -> bool:
         """Whether each pair of cells has been counted as often as these rows count it."""
@@ -145,17 +149,17 @@ def _holds_cells(
 
 
 def _add_dense(upper: np.ndarray, dense: np.ndarray, weights: np.ndarray) -> None:
-    left = right = dense
-    if (weights != 1).any():
+    right = dense
+    if (np.abs(weights) != 1).any():
         right = dense.astype(np.float64)
-        left = right * weights[:, None]
     elif np.einsum("ij,ij->j", dense, dense).max() >= _EXACT_IN_FLOAT32:
         # No partial sum of products passes the largest sum of squares, which fewer rows reduce.
         if len(dense) >= _ROWS_WORTH_HALVING:
-            for half in np.array_split(dense, 2):
-                _add_dense(upper, half, weights[: len(half)])
+            for half in slices(len(dense), -(-len(dense) // 2)):
+                _add_dense(upper, dense[half], weights[half])
             return
-        left = right = dense.astype(np.float64)
+        right = dense.astype(np.float64)
+    left = right if (weights == 1).all() else right * weights[:, None].astype(right.dtype)
 
     def add_stripe(stripe: slice) -> None:
         terms = left[:, stripe].T

@@ -21,7 +21,7 @@ class NeverLearnedError(ValueError):
 
 
 def require_possible_targets(before: Sums, after: Sums, *, are_classes: bool, slack: float) -> None:
-    """No count is negative, nor any variance. `slack` is less than the weight of any row."""
+    """No count is negative, nor any variance. `slack` is allowed for rounding."""
     counts = after.totals[-1:]
     if are_classes:
         counts = np.r_[after.totals, after.cross[: after.gram.n_cells].min(initial=0)]
@@ -31,8 +31,10 @@ def require_possible_targets(before: Sums, after: Sums, *, are_classes: bool, sl
 
 
 def require_possible_moments(before: Sums, after: Sums, ridge: float) -> None:
-    """The Gram matrix has no negative eigenvalue, and no fit explains more than there is."""
+    """The Gram matrix has no negative count or eigenvalue, and no fit explains too much."""
     margin = _LEAST_EIGENVALUE * ridge + _ROUNDING * before.gram.upper().trace()
+    if after.gram.least_count() < -margin:
+        raise NeverLearnedError
     try:
         factor = after.gram.factor(margin)
     except np.linalg.LinAlgError:
