@@ -16,6 +16,7 @@ from longhold.cli.updating import updating
 from longhold.estimators import Calibration, Estimator, load
 from longhold.estimators.cells import Kind
 from longhold.estimators.columns import Columns
+from longhold.expansions.tiles import limit_tiled_columns
 from longhold.files.tables import Conventions
 
 
@@ -52,7 +53,11 @@ def calibrate_files(
 
 def create(sources: list[Source], request: Request) -> Estimator[Any]:
     """A first pass over all the files fixes the calibration and the task."""
-    request.new_estimator(is_quantity=False)._recipe()  # refuses before the long pass, not after it
+    # What is past a limit is refused before the long pass, not after it.
+    request.new_estimator(is_quantity=False)._recipe()
+    if sources[0].categories and request.method in (None, DEFAULT):
+        limit_tiled_columns(len(sources[0].inputs))
+
     calibration = Calibration()
     survey = TargetSurvey(request.task == "regression" if request.task else None)
     for source in sources:

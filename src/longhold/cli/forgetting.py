@@ -34,11 +34,9 @@ def forget_files(
 
 
 def _without(model: Model[Any], examples: Examples, again: bool) -> Model[Any]:
-    trace, is_complete = examples.trace(), model.ledger.n_rows == model.learner.n_rows
+    trace = examples.trace()
     with blaming(examples.name):
-        plan = examples.bookkeeping.plan_forgetting(
-            model.ledger, trace, examples.name, again=again, is_complete=is_complete
-        )
+        plan = examples.bookkeeping.plan_forgetting(model, trace, examples.name, again=again)
     if n_absent := len(trace) - plan.n_rows:
         say(
             f"{examples.name}: skipping {counted(n_absent, 'row')} forgotten before or added since "

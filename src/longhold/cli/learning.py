@@ -65,12 +65,12 @@ def learn_files(
 
 
 def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms) -> None:
-    ledger, has_learned = estimator.model_.ledger, estimator.n_samples_seen_ > 0
+    before, has_learned = estimator.model_, estimator.n_samples_seen_ > 0
 
     def plan_for(trace: Trace) -> Plan:
         with blaming(examples.name):
             return examples.bookkeeping.plan_learning(
-                ledger, trace, examples.name, again=terms.again
+                before, trace, examples.name, again=terms.again
             )
 
     def learn(batch: Batch) -> np.ndarray:

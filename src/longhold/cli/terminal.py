@@ -1,6 +1,7 @@
 """Messages, tables and progress. Users' text is never read as markup or as control codes."""
 
 import re
+import signal
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -75,6 +76,8 @@ class ProgressBar:
 
 @contextmanager
 def one_message_on_error() -> Iterator[None]:
+    # A scheduler's time limit then removes working files on its way out, as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         yield
     except BrokenPipeError:
@@ -87,3 +90,5 @@ def one_message_on_error() -> Iterator[None]:
         else:
             say(f"error: {error}")
         raise typer.Exit(1) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)

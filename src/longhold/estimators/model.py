@@ -20,5 +20,10 @@ class Model(Generic[Targets]):
     target_name: str | None = None  # the column that the command line reads them from
     ledger: Ledger = field(default_factory=Ledger)
 
+    @property
+    def ledger_is_complete(self) -> bool:
+        """Whether all the rows came through the command line."""
+        return self.ledger.n_rows == self.learner.n_rows
+
     def check_sizes(self, sizes: Sizes) -> None:
         sizes.agree(outputs=self.targets.n_outputs)

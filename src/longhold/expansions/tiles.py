@@ -79,11 +79,7 @@ class Tiles:
         size: int,
         rng: np.random.Generator,
     ) -> "Tiles":
-        if sample.shape[1] > MAX_COLUMNS:
-            raise ValueError(
-                f"tiles take at most {MAX_COLUMNS:,} columns, and this table has "
-                f"{sample.shape[1]:,}; only a table of numbers alone may be wider"
-            )
+        limit_tiled_columns(sample.shape[1])
         own = Scales.measure(sample, weights)
         scales = _with_whole_cycles(own, int(is_date.sum())) if is_date.any() else own
         n_columns = len(scales.centre)
@@ -155,6 +151,14 @@ class Tiles:
         if len(self.date_columns):
             return np.ascontiguousarray(np.c_[values, cycles_of(values[:, self.date_columns])])
         return values
+
+
+def limit_tiled_columns(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(
+            f"tiles take at most {MAX_COLUMNS:,} columns, and this table has {n_columns:,}; "
+            "only a table of numbers alone may be wider"
+        )
 
 
 @kernel

@@ -91,8 +91,10 @@ def _grey_or_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # converting to 8 bits would clip these
         return image.convert("F")
     if image.has_transparency_data:  # on grey, both black and white drawings stay visible
-        backdrop = Image.new("RGBA", image.size, "grey")
-        return Image.alpha_composite(backdrop, image.convert("RGBA")).convert("RGB")
+        backdrop = Image.new("RGB", image.size, "grey")
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
+        backdrop.paste(image, mask=image)
+        return backdrop
     return image if image.mode in ("L", "RGB") else image.convert("RGB")
 
 

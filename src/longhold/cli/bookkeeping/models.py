@@ -27,7 +27,7 @@ def adds_nothing(model: Model[Any], to: Ledger, *, or_forgotten: bool = False) -
     states = [State.LEARNED, State.FORGOTTEN] if or_forgotten else [State.LEARNED]
     images = np.r_[to.images, to.forgotten_images] if or_forgotten else to.images
     return bool(
-        ledger.n_rows == model.learner.n_rows
+        model.ledger_is_complete
         and are_among(ledger.entries(State.LEARNED)["digest"], to.entries(*states)["digest"]).all()
         and are_among(
             ledger.entries(State.TAKEN_OUT)["digest"], to.entries(State.TAKEN_OUT)["digest"]

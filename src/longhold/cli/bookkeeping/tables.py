@@ -1,6 +1,7 @@
 """A table is known by its rows as the model reads them, whatever its name and format."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from longhold.cli.bookkeeping.matching import (
 from longhold.cli.bookkeeping.plans import Plan, as_stretches
 from longhold.cli.bookkeeping.traces import Trace
 from longhold.estimators.ledger import Ledger, State
+from longhold.estimators.model import Model
 
 _PRESENT = [State.LEARNED, State.PUT_BACK]
 _ABSENT = [State.TAKEN_OUT, State.FORGOTTEN]
 
 
-def plan_learning(ledger: Ledger, trace: Trace, name: str, *, again: bool) -> Plan:
+def plan_learning(model: Model[Any], trace: Trace, name: str, *, again: bool) -> Plan:
+    ledger = model.ledger
     entries, whole = settle_removals(ledger.tables, trace, name).copy(), (0, len(trace))
     removals = find_entries(entries, [State.TAKEN_OUT], trace, whole, name)
     if _is_empty(removals.rest):
@@ -44,9 +47,8 @@ def plan_learning(ledger: Ledger, trace: Trace, name: str, *, again: bool) -> Pl
     return _plan([match.rest], ledger, trace, np.concatenate([entries[~is_outdated], entry]))
 
 
-def plan_forgetting(
-    ledger: Ledger, trace: Trace, name: str, *, again: bool, is_complete: bool
-) -> Plan:
+def plan_forgetting(model: Model[Any], trace: Trace, name: str, *, again: bool) -> Plan:
+    ledger = model.ledger
     entries, whole = settle_removals(ledger.tables, trace, name).copy(), (0, len(trace))
     match = find_entries(entries, _PRESENT if again else _PRESENT + _ABSENT, trace, whole, name)
     present = [index for index in match.found if entries["state"][index] in _PRESENT]
