@@ -114,6 +114,13 @@ def test_rows_that_recur_in_every_file_are_no_overlap(run, rng):
         assert load("model").n_samples_seen_ == 350 * (day + 1)
 
 
+def test_a_few_plain_rows_are_a_retry_only_if_they_agree_to_the_letter(run):
+    days = ["1,sun,yes\n2,rain,no", "3,sun,yes\n4,rain,no", "2,rain,no\n1,sun,yes"]
+    for day in days * 2:
+        run("learn model - --target y --ignore order --size 64", stdin=f"order,sky,y\n{day}")
+    assert load("model").n_samples_seen_ == 6
+
+
 @pytest.mark.parametrize("rows", [np.r_[:5, 6:300], np.r_[:100], np.r_[100:400]])
 def test_a_file_that_was_edited_is_refused(run, write, refused, rows):
     write("log.csv", slice(300))

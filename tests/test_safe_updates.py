@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,20 @@ def test_a_disk_that_fills_up_leaves_the_old_model(learned):
     assert (result.returncode, result.stderr) == (1, "error: model: File too large\n")
     assert Path("model").read_bytes() == learned
     assert not list(Path().glob("*.tmp"))
+
+
+@posix_only
+def test_a_terminated_command_leaves_no_copy_of_its_input(learned):
+    Path("scratch").mkdir()
+    command = [sys.executable, "-m", "longhold", "learn", "model", "-"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": "scratch"}
+    ) as job:
+        while job.poll() is None and not list(Path("scratch").rglob("data")):
+            time.sleep(0.01)
+        job.terminate()
+        assert job.wait() == 143
+    assert not list(Path("scratch").iterdir())
 
 
 def test_the_draft_of_a_killed_command_is_cleared_away(run, learned):

@@ -1,6 +1,7 @@
 """Integer hashes that are the same on every machine."""
 
 import numpy as np
+import pyarrow as pa
 
 from longhold.compiling import kernel
 
@@ -23,6 +24,23 @@ def canonical(rows: np.ndarray) -> np.ndarray:
 
 def hash_rows(rows: np.ndarray) -> np.ndarray:
     return _hash_rows(canonical(rows).view(np.uint64))
+
+
+def hash_texts(cells: pa.LargeStringArray) -> np.ndarray:
+    """An empty or missing cell gives 0."""
+    cells = cells.fill_null("")
+    _, offsets, content = cells.buffers()
+    starts = np.frombuffer(offsets, np.int64)[cells.offset : cells.offset + len(cells) + 1]
+    return _hash_texts(np.frombuffer(content or b"", np.uint8), starts)
+
+
+@kernel
+def _hash_texts(content: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    hashes = np.zeros(len(starts) - 1, np.uint64)
+    for row in range(len(hashes)):
+        for byte in content[starts[row] : starts[row + 1]]:
+            hashes[row] = scramble(hashes[row] ^ np.uint64(byte))
+    return hashes
 
 
 @kernel

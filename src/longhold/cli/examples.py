@@ -17,7 +17,7 @@ from longhold.cli.targets import TargetReader, drop_unlabelled
 from longhold.cli.terminal import counted, listing, say
 from longhold.estimators.columns import already_read
 from longhold.estimators.learner import Learner
-from longhold.hashing import hash_rows
+from longhold.hashing import hash_rows, hash_texts
 
 
 class Batch:
@@ -41,17 +41,17 @@ class Batch:
         inputs = self._part.digests() if isinstance(self._part, ImagePart) else self.rows
         return hash_rows(np.c_[inputs, self._keys])
 
+    def for_trace(self) -> np.ndarray:
+        others = sum(map(hash_texts, self._part.others()), np.zeros_like(self.hashes))
+        return np.c_[self.hashes, others]
+
 
 class Examples:
     """Can be read more than once, and says only once what it notices."""
 
     def __init__(self, source: Source, learner: Learner, targets: TargetReader) -> None:
-        self.name, self._source, self._learner, self._targets = (
-            source.name,
-            source,
-            learner,
-            targets,
-        )
+        self.name, self._source = source.name, source
+        self._learner, self._targets = learner, targets
         self.bookkeeping = images if isinstance(source, ImageSource) else tables
         self._has_counted = False
 
@@ -80,7 +80,7 @@ class Examples:
 
     def trace(self) -> Trace:
         with self.reading("Checking") as batches:
-            return Trace(batch.hashes for batch in batches)
+            return Trace(batch.for_trace() for batch in batches)
 
     def _chosen(self, parts: Iterator[Part], plan: Plan | None) -> Iterator[Part]:
         n_labelled = n_unlabelled = 0

@@ -76,7 +76,7 @@ def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms)
     def learn(batch: Batch) -> np.ndarray:
         # One pass over a small or sorted file would teach a network little.
         getattr(estimator, "practise", estimator.partial_fit)(batch.X, batch.y)
-        return batch.hashes
+        return batch.for_trace()
 
     # All rows are new to a model that has none, so it can do without a pass to look them up.
     plan = plan_for(examples.trace()) if has_learned else None

@@ -3,9 +3,10 @@
 import re
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import typer
 from rich.console import Console
@@ -76,10 +77,9 @@ class ProgressBar:
 
 @contextmanager
 def one_message_on_error() -> Iterator[None]:
-    # A scheduler's time limit then removes working files on its way out, as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        yield
+        with _tidy_on_termination():
+            yield
     except BrokenPipeError:
         raise  # the reader has left, and Typer ends quietly
     except (ValueError, OSError, MemoryError) as error:
@@ -90,5 +90,13 @@ def one_message_on_error() -> Iterator[None]:
         else:
             say(f"error: {error}")
         raise typer.Exit(1) from None
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _tidy_on_termination() -> Iterator[None]:
+    """Let a scheduler's time limit remove working files on its way out, as Ctrl-C does."""
+    with ExitStack() as cleanup:
+        if threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+            cleanup.callback(signal.signal, signal.SIGTERM, previous)
+        yield

@@ -14,6 +14,7 @@ ENTRY = np.dtype(
         ("n_rows", "<i8"),
         ("digest", "<u8"),  # the sum of the rows' hashes
         ("marks", "<u8", N_MARKS),  # hashes of a few runs of rows, or 0
+        ("seal", "<u8"),  # for rows too few or too alike to have marks, a stricter hash; or 0
         ("name", "S64"),
     ]
 )

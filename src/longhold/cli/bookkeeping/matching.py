@@ -22,43 +22,60 @@ def new_entry(state: State, trace: Trace, stretch: tuple[int, int], name: str) -
     entry["state"], entry["n_rows"] = state, stretch[1] - stretch[0]
     entry["digest"], entry["marks"] = trace.digests(*stretch), trace.marks(*stretch)
     entry["name"] = _stored(name)
+    if not entry["marks"].any():  # another day could well bring the same rows
+        entry["seal"] = trace.seal(*stretch)
     return entry
 
 
 def find_entries(
     entries: np.ndarray, states: list[State], trace: Trace, stretch: tuple[int, int], name: str
 ) -> Match:
-    """Where several fit, the one whose state comes first in `states` wins, and then the longest."""
-    unused = defaultdict(list)
-    for rank, state in enumerate(states):
-        for index in np.flatnonzero(entries["state"] == state).tolist():
-            unused[int(entries["digest"][index])].append(
-                (rank, -int(entries["n_rows"][index]), index)
-            )
-    digests = np.array(sorted(unused), np.uint64)
-    all_lengths = np.unique(entries["n_rows"])
-
-    found, (start, stop) = {}, stretch
-    for is_front in (True, False) if unused else ():
-        while len(lengths := all_lengths[all_lengths <= stop - start]):
-            sums = (
-                trace.digests(start, start + lengths)
-                if is_front
-                else trace.digests(stop - lengths, stop)
-            )
-            hits = sums[digests.take(digests.searchsorted(sums), mode="clip") == sums].tolist()
-            fits = [(unused[digest][0], digest) for digest in hits if unused[digest]]
-            if not fits:
-                break
-            index = unused[min(fits)[1]].pop(0)[2]
-            length = int(entries["n_rows"][index])
-            found[index] = (start, start + length) if is_front else (stop - length, stop)
-            start, stop = (start + length, stop) if is_front else (start, stop - length)
+    """Peel entries off the front of the stretch, and then off its back."""
+    shelf, found, (start, stop) = _Shelf(entries, states, trace), {}, stretch
+    while taken := shelf.take(start, start + shelf.lengths_up_to(stop - start)):
+        index, found[index] = taken
+        start = found[index][1]
+    while taken := shelf.take(stop - shelf.lengths_up_to(stop - start), stop):
+        index, found[index] = taken
+        stop = found[index][0]
 
     is_slight = start < stop and stretch[1] - stretch[0] - (stop - start) < _TOO_FEW_TO_TELL
     if is_slight and _stored(name) not in entries["name"][list(found)]:
         return Match({}, stretch)
     return Match(found, (start, stop))
+
+
+class _Shelf:
+    """The entries that have yet to be found. Each stands for its rows only once."""
+
+    def __init__(self, entries: np.ndarray, states: list[State], trace: Trace) -> None:
+        self._trace, self._by_hashes = trace, defaultdict(list)
+        for rank, state in enumerate(states):
+            for index in np.flatnonzero(entries["state"] == state).tolist():
+                self._by_hashes[entries[["digest", "seal"]][index].item()].append((rank, index))
+        self._digests, self._lengths = np.unique(entries["digest"]), np.unique(entries["n_rows"])
+
+    def lengths_up_to(self, n_rows: int) -> np.ndarray:
+        return self._lengths[self._lengths <= n_rows]
+
+    def take(
+        self, starts: np.ndarray | int, stops: np.ndarray | int
+    ) -> tuple[int, tuple[int, int]] | None:
+        """An entry for one of these stretches: of the earliest state, and then the longest."""
+        starts, stops = np.broadcast_arrays(starts, stops)
+        digests = self._trace.digests(starts, stops)
+        is_known = self._digests.take(self._digests.searchsorted(digests), mode="clip") == digests
+        fits = []
+        for at in np.flatnonzero(is_known):
+            start, stop, digest = int(starts[at]), int(stops[at]), int(digests[at])
+            if waiting := self._by_hashes.get((digest, 0)) or self._by_hashes.get(
+                (digest, self._trace.seal(start, stop))
+            ):
+                fits.append((waiting[0][0], start - stop, (start, stop), waiting))
+        if not fits:
+            return None
+        *_, stretch, waiting = min(fits)
+        return waiting.pop(0)[1], stretch
 
 
 def settle_removals(entries: np.ndarray, trace: Trace, name: str) -> np.ndarray:

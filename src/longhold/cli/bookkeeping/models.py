@@ -15,7 +15,7 @@ def shared_input(first: Ledger, second: Ledger) -> str | None:
     """The name of something that both have learned, in whole or in part."""
     ours, theirs = first.entries(State.LEARNED), second.entries(State.LEARNED)
     has_mark = (np.isin(ours["marks"], theirs["marks"]) & (ours["marks"] != 0)).any(axis=1)
-    if len(shared := ours[has_mark | np.isin(ours["digest"], theirs["digest"])]):
+    if len(shared := ours[has_mark | np.isin(_keys(ours), _keys(theirs))]):
         return name_of(shared[0])
     n_images = int(are_among(first.images, second.images).sum())
     return counted(n_images, "image") if n_images else None
@@ -28,9 +28,13 @@ def adds_nothing(model: Model[Any], to: Ledger, *, or_forgotten: bool = False) -
     images = np.r_[to.images, to.forgotten_images] if or_forgotten else to.images
     return bool(
         model.ledger_is_complete
-        and are_among(ledger.entries(State.LEARNED)["digest"], to.entries(*states)["digest"]).all()
+        and are_among(_keys(ledger.entries(State.LEARNED)), _keys(to.entries(*states))).all()
         and are_among(
-            ledger.entries(State.TAKEN_OUT)["digest"], to.entries(State.TAKEN_OUT)["digest"]
+            _keys(ledger.entries(State.TAKEN_OUT)), _keys(to.entries(State.TAKEN_OUT))
         ).all()
         and are_among(ledger.images, images).all()
     )
+
+
+def _keys(entries: np.ndarray) -> np.ndarray:
+    return entries["digest"] ^ entries["seal"]

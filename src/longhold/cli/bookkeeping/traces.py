@@ -1,5 +1,6 @@
 """The hashes of a source's rows, from which any stretch of them can be recognised."""
 
+import hashlib
 import tempfile
 from collections.abc import Iterable, Iterator
 
@@ -21,17 +22,21 @@ _CANDIDATES = 8 * N_MARKS
 
 
 class Trace:
-    """Keeps running sums of the hashes, on disk, so that memory does not grow with the rows."""
+    """Each row has two hashes: of what the model reads in it, and of its other cells.
+
+    Their running sums are kept on disk, so that memory does not grow with the rows.
+    """
 
     def __init__(self, batches: Iterable[np.ndarray]) -> None:
         with tempfile.TemporaryFile() as file:
-            sums = np.zeros(1, np.uint64)
-            file.write(sums.data)
+            sums = np.zeros((1, 2), np.uint64)
+            file.write(sums.tobytes())
             for hashes in batches:
-                sums = hashes.cumsum() + sums[-1:]
-                file.write(sums.data)
+                sums = hashes.cumsum(axis=0) + sums[-1:]
+                file.write(sums.tobytes())
             file.flush()
-            self._sums = np.asarray(np.memmap(file, np.uint64, "r"))
+            self._both = np.asarray(np.memmap(file, np.uint64, "r")).reshape(-1, 2)
+        self._sums = self._both[:, 0]
 
     def __len__(self) -> int:
         return len(self._sums) - 1
@@ -42,6 +47,14 @@ class Trace:
     def digests(self, starts: np.ndarray | int, stops: np.ndarray | int) -> np.ndarray:
         """The sum of each stretch's hashes, which the order of its rows cannot change."""
         return self._sums[np.atleast_1d(stops)] - self._sums[np.atleast_1d(starts)]
+
+    def seal(self, start: int, stop: int) -> int:
+        """A hash of a stretch to the letter: with its order, and with cells such as an ID."""
+        seal = hashlib.sha256()
+        for part in slices(stop - start, _RUNS_AT_ONCE):
+            sums = self._both[start + part.start : start + part.stop + 1]
+            seal.update(np.diff(sums, axis=0).astype("<u8").tobytes())
+        return int.from_bytes(seal.digest()[:8])
 
     def marks(self, start: int, stop: int) -> np.ndarray:
         """Hashes of a stretch's first run and its lowest ones, which a like stretch will share."""

@@ -46,6 +46,10 @@ class Part:
         """The target, with numbers spelled plainly."""
         return self.labels()
 
+    def others(self) -> list[pa.Array]:
+        """The columns that are neither inputs nor the target, as far as they can be text."""
+        return []
+
     def kept(self) -> dict[str, pa.Array]:
         """What to pass through to the predictions."""
         raise NotImplementedError

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +137,13 @@ class TablePart(Part):
     def quantities(self) -> pa.Array:
         assert self._source.target is not None
         return self._source.plain_column(self._rows, self._source.target)
+
+    def others(self) -> list[pa.Array]:
+        source, columns = self._source, []
+        for j in set(range(len(source.names))) - {*source.features, source.target}:
+            with suppress(pa.ArrowException):
+                columns.append(self._rows.column(j).cast(pa.large_string()))
+        return columns
 
     def kept(self) -> dict[str, pa.Array]:
         return {self._source.names[j]: self._rows.column(j) for j in self._source.kept}
