@@ -74,6 +74,14 @@ def test_a_default_model_of_a_small_table_is_small(rng, tmp_path):
     assert (tmp_path / "model").stat().st_size < 10e6
 
 
+def test_the_documented_formula_bounds_the_size(rng, tmp_path):
+    X, y = rng.normal(size=(3000, 20)), rng.integers(5, size=3000)
+    model = Classifier(size=512).fit(X, y, sample_weight=rng.random(3000))  # so nothing is whole
+    model.save(tmp_path / "model")
+    w, size = model.model_.learner.expansion.width, (tmp_path / "model").stat().st_size
+    assert size <= 4 * w**2 + 16 * w * (5 + 3) + 1_200 * 20 < 1.5 * size
+
+
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", pickle.dumps(Classifier())])
 def test_a_foreign_file_is_refused(tmp_path, content):
     (tmp_path / "model").write_bytes(content)

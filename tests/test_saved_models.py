@@ -17,6 +17,8 @@ from typer.testing import CliRunner
 
 from longhold import Classifier, Regressor, load
 from longhold.cli import app
+from longhold.ensembles import EnsembleClassifier
+from longhold.networks import FELClassifier, FELRegressor
 
 FOLDER = Path(__file__).with_name("saved_models")
 EXPECTED = FOLDER / "predictions.json"
@@ -42,6 +44,8 @@ KINDS = {
     "drift-regression": (Regressor(size=32, drift=True), "fit", TABLE, QUANTITIES),
     "projection": (Classifier(size=32, expansion="projection"), "fit", NUMBERS[:, :4], LABELS),
     "images": (Classifier(size=32), "fit", IMAGES, LABELS),
+    "network": (FELClassifier(size=32), "fit", NUMBERS[:, :4], LABELS),
+    "ensemble": (EnsembleClassifier(member=FELRegressor(size=32)), "fit", NUMBERS[:, :4], LABELS),
 }
 
 

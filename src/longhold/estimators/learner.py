@@ -98,7 +98,8 @@ class Learner:
         if self.held is not None:
             rows = self.held.rows
             table = rows.steps if isinstance(rows, Sequences) else rows
-            sizes.array(table, table.dtype, len(table), "columns")
+            dtype = table.dtype if table.dtype.kind in "biuf" else np.float64
+            sizes.array(table, dtype, len(table), "columns")
             sizes.agree(held=self.n_rows)
             sizes.agree(held=len(rows))
             sizes.array(self.held.targets, np.float64, self.n_rows, "outputs")
