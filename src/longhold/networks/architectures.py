@@ -31,7 +31,7 @@ class _Defaults(NamedTuple):
 _SUITS: dict[type, _Defaults] = {
     NoLayer: _Defaults(1 / 128, 1 / 128, 1.0, 1.5),
     Trigger: _Defaults(0.003, 0.01, 0.25, 4.0),
-    FeatureSign: _Defaults(0.004, 1 / 64, 0.25, 4.0),
+    FeatureSign: _Defaults(0.004, 1 / 128, 0.25, 4.0),
 }
 _STABLE = 1.0  # the step times the number of active units, beyond which a step may overshoot
 
