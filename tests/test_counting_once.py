@@ -147,7 +147,7 @@ def test_some_rows_of_a_file_can_be_erased(run, write, holds, refused):
         run(line)
         holds(np.delete(np.r_[:300], erased))
     assert b"erased" not in load("model").model_.ledger.tables.tobytes()
-    refused("forget model log.csv", "forgotten by themselves")
+    refused("forget model log.csv", "rows that may be its own")
 
     write("log.csv", np.delete(np.r_[:400], erased))  # cleared of them too, and grown
     run("learn model log.csv")
@@ -198,7 +198,7 @@ def sites(run, write):
         run(f"learn {site} {site}.csv")
 
 
-def test_sites_merge_and_the_merge_can_be_repeated(run, sites, holds):
+def test_sites_merge_and_the_merge_can_be_repeated(run, sites, holds, refused):
     for models in (
         "north south",
         "south north",
@@ -212,6 +212,9 @@ def test_sites_merge_and_the_merge_can_be_repeated(run, sites, holds):
     run("learn model south.csv")
     run("forget model north.csv")
     holds(np.r_[150:400])
+    refused("merge model north south", "has learned or forgotten rows")
+    run("merge model north south --overwrite")
+    holds(np.r_[:400])
 
 
 @pytest.mark.parametrize("rows", [np.r_[:150], np.r_[:170]], ids=["the same", "grown"])

@@ -104,6 +104,11 @@ REFUSED = {
     "row 2 is not a JSON object": b'{"x": 1, "y": 1}\n[1]',
     "nested too deeply": b'{"x": ' + b"[" * 100_000,
     "row 1 is longer than the limit": b'{"x": "' + b"a" * 2**20,
+    "is longer than the limit of 1,000": b'{"'
+    + b"a" * 500_000
+    + b'": ['
+    + b"0," * 200_000
+    + b"0]}",
     "a JSON array": b'[\n  {"x": 1, "y": 1}]',
     "--encoding": '{"x": "é", "y": 1}'.encode("cp1252"),
     "not utf-8 text": "x,y\n1,a\n".encode("utf-16-le"),

@@ -49,9 +49,8 @@ def learn_files(
                 raise ValueError("--class-weight needs classes, and this target is a quantity")
             targets, n_before = TargetReader(estimator), estimator.n_samples_seen_
             for source in sources:
-                _learn_new_rows(
-                    estimator, Examples(source, estimator.model_.learner, targets), terms
-                )
+                examples = Examples(source, estimator.model_.learner, targets)
+                _learn_new_rows(estimator, examples, terms)
 
         if isinstance(class_weight, dict):
             class_weight = {

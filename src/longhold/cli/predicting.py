@@ -23,8 +23,9 @@ from longhold.threads import slices
 
 # Where a spreadsheet would start a formula, also one that splits cells at semicolons or tabs.
 # A sign alone, or with only a number after it, starts none.
+_SIGN = r"[-=+@\uff0d\uff1d\uff0b\uff20]"
 _FORMULA = re.compile(
-    r"^(?=[\t\r])|(^|(?<=[;\t]))(?![+-]([\d.,]+([eE][+-]?\d+)?)?$)(?=\s*[-=+@\uff0d\uff1d\uff0b\uff20])"
+    rf"(^(?=[\t\r]|\s*{_SIGN})|(?<=[;\t])(?= *{_SIGN}))(?![+-]([\d.,]+([eE][+-]?\d+)?)?$)"
 )
 _PROBABILITIES_AT_ONCE = 1 << 22
 
@@ -37,10 +38,8 @@ def predict_file(
     estimator = load(model_path)
     require_plain_rows(estimator)
     learner = estimator.model_.learner
-    needs, watch = (
-        Needs(learner.layout, estimator.model_.target_name, keep=keep),
-        RangeWatch(learner),
-    )
+    needs = Needs(learner.layout, estimator.model_.target_name, keep=keep)
+    watch = RangeWatch(learner)
     with (
         open_sources([data], needs, conventions) as (source,),
         replacing(output) if output else nullcontext(sys.stdout.buffer) as file,
@@ -68,7 +67,7 @@ def _refuse_harm(output: Path, *inputs: Path) -> None:
     if is_archive(output):
         raise ValueError(f"writing the predictions to {output} would overwrite a model")
     if output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".jsonl", ".json", ".gz"):
-        raise ValueError(f"predictions are written as CSV, which {output} would not be opened as")
+        raise ValueError(f"predictions are written as CSV, so name a .csv file, not {output}")
 
 
 def _classes(estimator: BaseClassifier, rows: Any) -> dict[str, list[Any]]:

@@ -118,9 +118,8 @@ class TargetReader:
 
 
 def _as_array(cells: pa.Array) -> np.ndarray:
-    numbers = (
-        text.parse_floats(cells) if text.is_text(cells.type) else None
-    )  # spares making objects
+    """Floats where that is possible, which spares making an object for each cell."""
+    numbers = text.parse_floats(cells) if text.is_text(cells.type) else None
     return (cells if numbers is None else numbers).to_numpy(zero_copy_only=False)
 
 

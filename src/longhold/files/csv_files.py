@@ -49,7 +49,7 @@ class CsvFile(TableFile):
 
         first = self._layout.header_line + 1
         try:
-            with self._text.open_bytes() as stream, self._open(stream, skip_if_blank) as reader:
+            with self._open(skip_if_blank) as reader:
                 for block in reader:
                     skipped = [row.number for row in misfits]
                     numbers = np.arange(first, first + len(block) + len(skipped))
@@ -73,10 +73,10 @@ class CsvFile(TableFile):
             if "Empty CSV" not in str(error) and "skip initial" not in str(error):
                 raise
 
-    def _open(self, stream: pa.NativeFile, on_misfit: object) -> pyarrow.csv.CSVStreamingReader:
+    def _open(self, on_misfit: object) -> pyarrow.csv.CSVStreamingReader:
         positions = [str(j) for j in range(len(self.names))]
         return pyarrow.csv.open_csv(
-            stream,
+            self._text.open_bytes(),  # left to the reader, which may be reading ahead in it
             pyarrow.csv.ReadOptions(
                 use_threads=False,  # or a row's number is not known
                 block_size=MAX_ROW_BYTES * (4 if len(positions) > 256 else 1),

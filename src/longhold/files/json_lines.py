@@ -18,6 +18,7 @@ Record = dict[str, str | None]
 _parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).decode
 _PLAIN = {str, type(None)}
 _BYTES_PER_CELL = 32  # as a Python object
+_MAX_NAME = 1_000
 
 
 class JsonLinesFile(TableFile):
@@ -60,7 +61,7 @@ def _batches(text: TextFile, names: dict[str, None]) -> Iterator[tuple[np.ndarra
             record = _read_line(content, number, is_cut=len(line) == MAX_ROW_BYTES)
             if not record.keys() <= names.keys():
                 names |= dict.fromkeys(record)
-                limit_columns(len(names))
+                _limit(len(names), max(record, key=len))
             numbers.append(number)
             records.append(record)
             longest = max(longest, len(line))
@@ -86,9 +87,16 @@ def _read_line(line: str, number: int, *, is_cut: bool) -> Record:
         ) from None
 
 
+def _limit(n_columns: int, name: str) -> None:
+    limit_columns(n_columns)
+    if len(name) > _MAX_NAME:
+        raise ValueError(f"the key {name[:20]!r}... is longer than the limit of {_MAX_NAME:,}")
+
+
 def _flat(items: Any, prefix: str) -> Record:
     record: Record = {}
     for key, value in items:
+        _limit(len(record), prefix)
         if isinstance(value, dict | list):
             parts = value.items() if isinstance(value, dict) else enumerate(value)
             record |= _flat(parts, f"{prefix}{key}.")

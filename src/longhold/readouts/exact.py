@@ -232,9 +232,7 @@ def _condition(
     prior = code @ spread.T
     root = np.sqrt(weights)
     innovation = np.eye(len(code)) + sign * root[:, None] * prior * root
-    is_single = (
-        len(code) == 1 and sign > 0
-    )  # the common case, in which LAPACK would be all overhead
+    is_single = len(code) == 1 and sign > 0  # the common case, in which LAPACK is all overhead
     whiten = root * (
         innovation**-0.5 if is_single else np.linalg.inv(np.linalg.cholesky(innovation))
     )

@@ -22,18 +22,24 @@ def shared_input(first: Ledger, second: Ledger) -> str | None:
 
 
 def adds_nothing(model: Model[Any], to: Ledger, *, or_forgotten: bool = False) -> bool:
-    """Whether all that `model` has learned, and had taken out, is in the other ledger too."""
+    """Whether the other ledger has all that `model` has learned, and none that it has forgotten."""
     ledger = model.ledger
-    states = [State.LEARNED, State.FORGOTTEN] if or_forgotten else [State.LEARNED]
-    images = np.r_[to.images, to.forgotten_images] if or_forgotten else to.images
+    known = np.r_[_learned(to), _forgotten(to)] if or_forgotten else _learned(to)
+    taken_out = (_keys(each.entries(State.TAKEN_OUT)) for each in (ledger, to))
     return bool(
         model.ledger_is_complete
-        and are_among(_keys(ledger.entries(State.LEARNED)), _keys(to.entries(*states))).all()
-        and are_among(
-            _keys(ledger.entries(State.TAKEN_OUT)), _keys(to.entries(State.TAKEN_OUT))
-        ).all()
-        and are_among(ledger.images, images).all()
+        and are_among(_learned(ledger), known).all()
+        and are_among(*taken_out).all()
+        and not np.isin(np.setdiff1d(_forgotten(ledger), _learned(ledger)), _learned(to)).any()
     )
+
+
+def _learned(ledger: Ledger) -> np.ndarray:
+    return np.r_[_keys(ledger.entries(State.LEARNED)), ledger.images]
+
+
+def _forgotten(ledger: Ledger) -> np.ndarray:
+    return np.r_[_keys(ledger.entries(State.FORGOTTEN)), ledger.forgotten_images]
 
 
 def _keys(entries: np.ndarray) -> np.ndarray:

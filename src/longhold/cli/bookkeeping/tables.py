@@ -40,9 +40,8 @@ def plan_learning(model: Model[Any], trace: Trace, name: str, *, again: bool) ->
             "the shared rows twice"
         )
     is_outdated = overlaps & _are(entries, [State.FORGOTTEN])
-    is_outdated[list(find_entries(entries, [State.FORGOTTEN], trace, match.rest, name).found)] = (
-        True
-    )
+    relearned = find_entries(entries, [State.FORGOTTEN], trace, match.rest, name).found
+    is_outdated[list(relearned)] = True
     entry = new_entry(State.LEARNED, trace, match.rest, name)
     return _plan([match.rest], ledger, trace, np.concatenate([entries[~is_outdated], entry]))
 
@@ -82,8 +81,8 @@ def _refuse_second_removal(entries: np.ndarray, learned: list[int], overlaps: np
     since = entries[min(learned, default=len(entries)) :]
     if n_rows := since["n_rows"][_are(since, [State.TAKEN_OUT])].sum():
         raise ValueError(
-            f"{n_rows:,} rows have been forgotten by themselves since it was learned, and may be "
-            "among its own. If they are, remove them from the file; if not, pass --again"
+            "since it was learned, other files have taken out rows that may be its own "
+            f"({n_rows:,} in all). If they are, remove them from it; if not, pass --again"
         )
 
 
