@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import images, networks, safety, scale, streams, tables, upkeep
+from benchmarks import images, networks, optimiser, safety, scale, streams, tables, upkeep
 
 BENCHMARKS = {
     "mnist": lambda options: images.mnist(options.data / "mnist"),
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "safety": lambda options: safety.safety(),
     "perceptron": lambda options: networks.perceptron(),
     "fixed-layers": lambda options: networks.fixed_layers(options.data),
+    "optimiser": lambda options: optimiser.step_times(),
     "sparse-coding": lambda options: networks.sparse_coding(),
 }
 

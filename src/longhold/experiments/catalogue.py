@@ -17,6 +17,12 @@ EXPERIMENTS = {
     "figure-5.11": "coop2013.pattern_pairs:FIGURE_5_11",
     "section-5.6": "coop2013.digit_pairs:SECTION_5_6",
     "delayed-recall": "coop2013.recall:DELAYED_RECALL",
+    "split-mnist": "li2019.comparisons:SPLIT_MNIST",
+    "split-mnist-one-head": "li2019.comparisons:ONE_HEAD",
+    "split-mnist-one-head-800": "li2019.comparisons:ONE_WIDE_HEAD",
+    "permuted-mnist": "li2019.comparisons:PERMUTED_MNIST",
+    "cifar-halves": "li2019.comparisons:CIFAR_HALVES",
+    "cifar-10-100": "li2019.comparisons:CIFAR_10_100",
 }
 _ALSO_IN = {
     "figure-5.1": "table-5.1",

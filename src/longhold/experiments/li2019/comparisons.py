@@ -1,0 +1,121 @@
+"""The experiments: each teaches the same tasks to every method, and tests it at the end."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from longhold.experiments.li2019 import models, tasks
+from longhold.experiments.li2019.baselines import ElasticWeights, Freezing, Unprotected
+from longhold.experiments.li2019.plots import plot_histories
+from longhold.experiments.li2019.training import Course, Pupil, accuracies
+from longhold.experiments.reproduction import Experiment, Method
+from longhold.experiments.scenarios import Scenario
+from longhold.torch import KalmanOptimizer
+
+N_RUNS = 3
+CPU_IMAGES = 10_000  # for each CIFAR task, without a GPU
+
+METHODS: dict[str, Callable[..., Any]] = {
+    "Adam": Unprotected,
+    "EWC": ElasticWeights,
+    "Freezing": Freezing,
+    "Kalman, diagonal": partial(KalmanOptimizer, covariance="diagonal"),
+    "Kalman, layer": KalmanOptimizer,
+}
+_THRESHOLDS = (0, 1e-4, 0.01)  # that freezing may choose from
+_PLOTTED = ("Adam", "Kalman, diagonal", "Kalman, layer")
+
+
+def comparison(
+    name: str,
+    title: str,
+    load: Callable[[Path | None, bool], Scenario],
+    n_tasks: int,
+    course: Course,
+    strengths: tuple[int, ...],
+    shows_first_scores: bool = False,
+) -> Experiment:
+    """`strengths` are those that EWC may choose from."""
+    firsts = range(n_tasks - 1 if shows_first_scores else 0)
+    points = [*(f"{task + 1}, when new" for task in firsts), *map(str, range(1, n_tasks + 1))]
+
+    def run(protect: Any, scenario: Scenario, seed: int, **setting: Any) -> list[float]:
+        matrix = accuracies(Pupil(course, partial(protect, **setting), seed), scenario)[:, -1]
+        return [*(matrix[task, task] for task in firsts), *matrix[-1], matrix[-1].mean()]
+
+    def histories(scenario: Scenario) -> dict[str, np.ndarray]:
+        return {name: accuracies(Pupil(course, METHODS[name], 0), scenario) for name in _PLOTTED}
+
+    candidates: dict[str, list[dict[str, Any]]] = {
+        "EWC": [{"strength": strength} for strength in strengths],
+        "Freezing": [{"threshold": threshold} for threshold in _THRESHOLDS],
+    }
+    methods = [
+        Method(name, partial(run, protect), candidates=candidates.get(name, ()))
+        for name, protect in METHODS.items()
+    ]
+    figures = {f"{name}-tasks": lambda scenario: plot_histories(title, histories(scenario))}
+    return Experiment(title, "Task", [*points, "mean"], methods, N_RUNS, load, figures)
+
+
+def _cifar_comparison(
+    name: str, title: str, load: Callable[..., Scenario], n_tasks: int, n_classes: int
+) -> Experiment:
+    model = partial(models.convolutional, n_tasks, n_classes)
+    compare = partial(
+        comparison, name, n_tasks=n_tasks, strengths=(30, 100, 300, 1000), shows_first_scores=True
+    )
+    if torch.cuda.is_available():
+        return compare(title, load, course=Course(model, 12, device="cuda"))
+
+    def load_fewer(folder: Path | None, for_validation: bool) -> Scenario:
+        scenario = load(folder, for_validation)
+        phases = [(X[:CPU_IMAGES], y[:CPU_IMAGES]) for X, y in scenario.phases]
+        return scenario._replace(phases=phases)
+
+    course = Course(partial(model, channels=16), 8)
+    return compare(f"{title}, scaled down", load_fewer, course=course)
+
+
+SPLIT_MNIST = comparison(
+    "split-mnist",
+    "Split MNIST, a head per task (Li et al., Figure 2)",
+    partial(tasks.split_mnist, own_heads=True),
+    5,
+    Course(partial(models.perceptron, n_heads=5, n_classes=2), 5),
+    strengths=(10, 100, 1000, 10_000, 100_000),
+)
+ONE_HEAD = comparison(
+    "split-mnist-one-head",
+    "Split MNIST, one head",
+    partial(tasks.split_mnist, own_heads=False),
+    5,
+    Course(models.perceptron, 10, learning_rate=3e-4),
+    strengths=(10, 1000, 100_000),
+)
+ONE_WIDE_HEAD = comparison(
+    "split-mnist-one-head-800",
+    "Split MNIST, one head on one hidden layer of 800",
+    partial(tasks.split_mnist, own_heads=False),
+    5,
+    Course(partial(models.perceptron, hidden=(800,)), 10, learning_rate=3e-4),
+    strengths=(10, 1000, 100_000),
+)
+PERMUTED_MNIST = comparison(
+    "permuted-mnist",
+    "Permuted MNIST",
+    tasks.permuted_mnist,
+    5,
+    Course(models.perceptron, 3),
+    strengths=(3, 10, 30, 100),
+)
+CIFAR_HALVES = _cifar_comparison(
+    "cifar-halves", "CIFAR-10 in two halves (Li et al., Figure 3)", tasks.cifar_halves, 2, 5
+)
+CIFAR_10_100 = _cifar_comparison(
+    "cifar-10-100", "CIFAR-10, then CIFAR-100 (Li et al., Figure 4)", tasks.cifar_10_then_100, 3, 10
+)

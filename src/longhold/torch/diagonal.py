@@ -1,0 +1,66 @@
+"""The diagonal form (Li et al., 2019): an uncertainty for each weight in long-term memory."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from longhold.torch.tensors import dense, precise
+
+EPSILON = 1e-8
+
+
+class DiagonalEvidence(NamedTuple):
+    """Sums over one task's batches, each in the shape of the parameter."""
+
+    fisher: Tensor
+    absolute_gradient: Tensor
+    n_batches: int
+
+
+class DiagonalFilter(NamedTuple):
+    weight: Tensor
+    uncertainty: Tensor  # the memory's own, which each step lowers
+    is_long_term: Tensor  # 0 or 1
+
+
+@dataclass
+class DiagonalMemory:
+    importance: Tensor  # the largest share of any task's largest Fisher information
+    uncertainty: Tensor
+
+    @classmethod
+    def of(cls, evidence: DiagonalEvidence) -> "DiagonalMemory":
+        fisher, absolute_gradient, n_batches = evidence
+        return cls(fisher / fisher.max(), absolute_gradient / n_batches)
+
+    def plus(self, other: "DiagonalMemory") -> "DiagonalMemory":
+        importance = self.importance.to(other.importance)
+        uncertainty = self.uncertainty.to(other.uncertainty)
+        return DiagonalMemory(
+            torch.maximum(importance, other.importance),
+            torch.where(other.importance > importance, other.uncertainty, uncertainty),
+        )
+
+    def filter_for(self, weight: Tensor, threshold: float) -> DiagonalFilter:
+        self.uncertainty = self.uncertainty.to(precise(weight.abs()))
+        is_long_term = (self.importance > threshold).to(self.uncertainty)
+        return DiagonalFilter(weight, self.uncertainty, is_long_term)
+
+
+def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tensor]) -> None:
+    """Shrink the steps that the weights took from `before`.
+
+    K = P / (P + |gradient|) in long-term memory, and else 1
+    w = before + K (w - before),  P = (1 - K) P
+    """
+    weights, uncertainties, masks = map(list, zip(*filters, strict=True))
+    withheld = torch._foreach_abs([precise(dense(weight.grad)) for weight in weights])
+    torch._foreach_add_(withheld, EPSILON)
+    torch._foreach_div_(withheld, torch._foreach_add(withheld, uncertainties))
+    torch._foreach_mul_(withheld, masks)  # which makes it 1 - K
+    torch._foreach_mul_(uncertainties, withheld)
+    shares = [share.to(weight.dtype) for share, weight in zip(withheld, weights, strict=True)]
+    torch._foreach_lerp_(weights, [before[weight] for weight in weights], shares)

@@ -1,0 +1,88 @@
+"""What happens around one step of the inner optimiser."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from longhold.torch.diagonal import DiagonalFilter, filter_steps
+from longhold.torch.layers import LayerFilter, restrain_steps, steer_gradients
+from longhold.torch.memory import Memory
+
+
+class Guard(NamedTuple):
+    """A memory, made ready for the parameters that have a gradient."""
+
+    anchors: dict[Tensor, Tensor]
+    layers: list[LayerFilter]
+    diagonals: list[DiagonalFilter]
+
+    def steer(self) -> None:
+        if self.layers:
+            steer_gradients(self.layers, self.anchors)
+
+    @contextmanager
+    def restraining(self) -> Iterator[None]:
+        """Filter what the block does to the weights, or undo it if the block fails."""
+        before = {weight: weight.clone() for weight in self.anchors}
+        try:
+            yield
+        except BaseException:
+            for weight, value in before.items():
+                weight.copy_(value)
+            raise
+        if self.diagonals:
+            filter_steps(self.diagonals, before)
+        if self.layers:
+            restrain_steps(self.layers, before)
+
+    @contextmanager
+    def centred(self, decaying: Iterable[Tensor]) -> Iterator[None]:
+        """Measure weights from their anchors, so that any kind of decay draws them there."""
+        weights = [weight for weight in decaying if weight in self.anchors]
+        anchors = [self.anchors[weight] for weight in weights]
+        if weights:
+            torch._foreach_sub_(weights, anchors)
+        yield
+        if weights:
+            torch._foreach_add_(weights, anchors)
+
+
+class Guards:
+    """Makes each filter once, though the parameters that move may differ from step to step."""
+
+    def __init__(
+        self, memory: Memory, parameters: Mapping[str, Tensor], stiffness: float, threshold: float
+    ) -> None:
+        self._memory, self._stiffness, self._threshold = memory, stiffness, threshold
+        protected = memory.protected
+        self._parameters = {name: p for name, p in parameters.items() if name in protected}
+        self._layers: dict[tuple[str, ...], LayerFilter] = {}
+        self._diagonals: dict[str, DiagonalFilter] = {}
+        self._last: tuple[list[str], Guard] = ([], Guard({}, [], []))
+
+    def for_this_step(self) -> Guard:
+        moving = [name for name, p in self._parameters.items() if p.grad is not None]
+        if moving != self._last[0]:
+            self._last = moving, self._make({name: self._parameters[name] for name in moving})
+        return self._last[1]
+
+    def _make(self, moving: dict[str, Tensor]) -> Guard:
+        memory, guard = self._memory, Guard({}, [], [])
+        for name, parameter in moving.items():
+            # What was frozen has no anchor yet, and has not moved since.
+            anchor = memory.anchors[name] if name in memory.anchors else parameter.clone()
+            guard.anchors[parameter] = memory.anchors[name] = anchor.to(parameter)
+            if diagonal := memory.diagonals.get(name):
+                if name not in self._diagonals:
+                    self._diagonals[name] = diagonal.filter_for(parameter, self._threshold)
+                guard.diagonals.append(self._diagonals[name])
+        for weight, layer in memory.layers.items():
+            if names := tuple(n for n in (weight, memory.biases[weight]) if n and n in moving):
+                if names not in self._layers:
+                    parts = [moving[name] for name in names]
+                    self._layers[names] = layer.filter_for(parts, self._stiffness)
+                guard.layers.append(self._layers[names])
+        return guard

@@ -1,0 +1,45 @@
+"""Small operations on parameters and their gradients."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def dense(tensor: Any) -> Tensor:
+    return tensor if tensor.layout == torch.strided else tensor.to_dense()
+
+
+def precise(tensor: Tensor) -> Tensor:
+    """In float32 at least."""
+    return tensor if tensor.dtype.itemsize >= 4 else tensor.float()
+
+
+def grown(tensor: Tensor, filling: Tensor) -> Tensor:
+    """`filling`, with `tensor` written over its leading corner."""
+    filling[corner(tensor)] = tensor.to(filling)
+    return filling
+
+
+def corner(tensor: Tensor) -> tuple[slice, ...]:
+    return tuple(map(slice, tensor.shape))
+
+
+def fits_in(small: Sequence[int], large: Sequence[int]) -> bool:
+    return len(small) == len(large) and all(a <= b for a, b in zip(small, large, strict=True))
+
+
+def all_finite(tensors: Iterable[Tensor]) -> bool:
+    """One fast pass and one wait for the device, unless a total is not finite."""
+    values = [t.coalesce().values() if t.is_sparse else t for t in tensors]
+    if not values:
+        return True
+    totals = [t.sum() for t in values] if values[0].is_cpu else torch._foreach_norm(values)
+    if torch.stack([total.to(values[0].device) for total in totals]).sum().isfinite():
+        return True
+    return all(t.isfinite().all() for t in values)  # a total can overflow where no term does
+
+
+def has_finite_gradients(parameters: Iterable[Tensor]) -> bool:
+    return all_finite(parameter.grad for parameter in parameters if parameter.grad is not None)
