@@ -21,8 +21,8 @@ from torch import Tensor
 from longhold.torch.gains import Gain
 from longhold.torch.spectra import Spectrum
 
-GRADIENT_NOISE = 0.1  # relative to the variance of an input
-STEP_NOISE = 3.0
+GRADIENT_NOISE = 0.3  # relative to the variance of an input
+STEP_NOISE = 1.0
 STEP_RANK = 32  # the pull is enough to hold the weaker directions
 LEAST_VARIANCE = 1e-4  # relative to the mean square, for inputs that are constant
 

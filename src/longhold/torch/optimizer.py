@@ -66,7 +66,7 @@ class KalmanOptimizer(OptimizerWrapper):
         optimizer: Optimizer,
         covariance: Literal["layer", "diagonal"] = "layer",
         *,
-        stiffness: float = 5.0,
+        stiffness: float = 10.0,
         rank: int = 192,
         threshold: float = 3e-5,
     ) -> None:

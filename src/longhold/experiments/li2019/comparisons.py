@@ -11,7 +11,7 @@ import torch
 from longhold.experiments.li2019 import models, tasks
 from longhold.experiments.li2019.baselines import ElasticWeights, Freezing, Unprotected
 from longhold.experiments.li2019.plots import plot_histories
-from longhold.experiments.li2019.training import Course, Pupil, accuracies
+from longhold.experiments.li2019.training import Course, Pupil, accuracies, squared_error
 from longhold.experiments.reproduction import Experiment, Method
 from longhold.experiments.scenarios import Scenario
 from longhold.torch import KalmanOptimizer
@@ -62,6 +62,12 @@ def comparison(
     return Experiment(title, "Task", [*points, "mean"], methods, N_RUNS, load, figures)
 
 
+def _one_head_comparison(suffix: str, description: str, course: Course) -> Experiment:
+    name, title = f"split-mnist-one-head{suffix}", f"Split MNIST, one head, {description}"
+    load = partial(tasks.split_mnist, own_heads=False)
+    return comparison(name, title, load, 5, course, strengths=(1, 100, 10_000))
+
+
 def _cifar_comparison(
     name: str, title: str, load: Callable[..., Scenario], n_tasks: int, n_classes: int
 ) -> Experiment:
@@ -89,21 +95,14 @@ SPLIT_MNIST = comparison(
     Course(partial(models.perceptron, n_heads=5, n_classes=2), 5),
     strengths=(10, 100, 1000, 10_000, 100_000),
 )
-ONE_HEAD = comparison(
-    "split-mnist-one-head",
-    "Split MNIST, one head",
-    partial(tasks.split_mnist, own_heads=False),
-    5,
-    Course(models.perceptron, 10, learning_rate=3e-4),
-    strengths=(10, 1000, 100_000),
+ONE_HEAD = _one_head_comparison("", "cross-entropy", Course(models.perceptron, 10, 3e-4))
+ONE_HEAD_SQUARED = _one_head_comparison(
+    "-squared", "squared error", Course(models.perceptron, 10, 1e-4, squared_error)
 )
-ONE_WIDE_HEAD = comparison(
-    "split-mnist-one-head-800",
-    "Split MNIST, one head on one hidden layer of 800",
-    partial(tasks.split_mnist, own_heads=False),
-    5,
-    Course(partial(models.perceptron, hidden=(800,)), 10, learning_rate=3e-4),
-    strengths=(10, 1000, 100_000),
+ONE_HEAD_800 = _one_head_comparison(
+    "-800",
+    "squared error, one hidden layer of 800",
+    Course(partial(models.perceptron, hidden=(800,)), 5, 3e-4, squared_error),
 )
 PERMUTED_MNIST = comparison(
     "permuted-mnist",

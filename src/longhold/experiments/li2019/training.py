@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, mse_loss, one_hot
 
 from longhold.experiments.scenarios import Data, Scenario
 
@@ -22,7 +22,12 @@ class Course(NamedTuple):
     make_model: Callable[[], nn.Module]
     n_epochs: int  # for each task
     learning_rate: float = 1e-3  # of Adam
+    loss: Callable[[Tensor, Tensor], Tensor] = cross_entropy
     device: str = "cpu"
+
+
+def squared_error(outputs: Tensor, labels: Tensor) -> Tensor:
+    return mse_loss(outputs, one_hot(labels, outputs.shape[1]).to(outputs))
 
 
 class Pupil:
@@ -59,7 +64,7 @@ class Pupil:
         return torch.cat(hits).double().mean().item()
 
     def _loss(self, batch: Batch, task: int) -> Tensor:
-        return cross_entropy(self.model(batch[0], task), batch[1])
+        return self.course.loss(self.model(batch[0], task), batch[1])
 
     def _batches(self, data: Data, size: int) -> list[Batch]:
         return list(zip(*(tensor.split(size) for tensor in self._tensors(data)), strict=True))
