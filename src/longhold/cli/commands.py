@@ -67,7 +67,16 @@ Category = Annotated[
     list[str] | None, Option(metavar="COL", help="A column of codes that look like numbers.")
 ]
 Size = Annotated[int | None, Option(help="The width of the code; about 4,096 by default.")]
+EncoderName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A pretrained model that embeds the images or the text: a folder, or a name on the "
+        "Hugging Face hub. It is remembered.",
+    ),
+]
 Again = Annotated[bool, Option("--again", help="Count rows even if they have been counted before.")]
+Plot = Annotated[Path, Option("--plot", "-o", help="Where to save the plot.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of text files.")]
 Decimal = Annotated[
@@ -80,11 +89,7 @@ Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbo
 
 
 @app.command()
-def demo(
-    plot: Annotated[Path, Option("--plot", "-o", help="Where to save the plot.")] = Path(
-        "longhold-demo.png"
-    ),
-) -> None:
+def demo(plot: Plot = Path("longhold-demo.png")) -> None:
     """Show digits class by class to Longhold and to an ordinary network."""
     say("Learning handwritten digits, one class at a time. A first run also compiles.")
     from longhold.experiments.demo import learn_digit_by_digit, plot_steps
@@ -121,6 +126,10 @@ def learn(
     ignore: Ignore = None,
     category: Category = None,
     size: Size = None,
+    encoder: EncoderName = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Learn the files on this Dask cluster.")
+    ] = None,
     min_score: Annotated[
         float | None,
         Option(metavar="X", help="Fail if the accuracy or r2 on a new file is below this."),
@@ -138,8 +147,8 @@ def learn(
     with one_message_on_error():
         request = Request(
             target, drift, task, size, ignore or [], category or [], method and method.value
-        )
-        terms = Terms(class_weight or [], min_score, again)
+        ).with_encoder(encoder)
+        terms = Terms(class_weight or [], min_score, again, scheduler)
         learn_files(model, data, request, terms, _conventions(encoding, decimal, date_order, sheet))
 
 
@@ -152,6 +161,7 @@ def calibrate(
     ignore: Ignore = None,
     category: Category = None,
     size: Size = None,
+    encoder: EncoderName = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
     date_order: Dates = None,
@@ -161,7 +171,9 @@ def calibrate(
     from longhold.cli.creating import Request, calibrate_files
 
     with one_message_on_error():
-        request = Request(target, False, task, size, ignore or [], category or [])
+        request = Request(target, False, task, size, ignore or [], category or []).with_encoder(
+            encoder
+        )
         calibrate_files(model, data, request, _conventions(encoding, decimal, date_order, sheet))
 
 
@@ -248,6 +260,33 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
 
     with one_message_on_error():
         describe_model(model, as_json)
+
+
+@app.command()
+def compare(
+    data: Data,
+    target: Annotated[str | None, Option(metavar="COL", help="The column to predict.")] = None,
+    plot: Plot = Path("longhold-compare.png"),
+    rows: Annotated[
+        int | None,
+        Option(min=100, help="The most rows to replay: by default 50,000, or 5,000 images."),
+    ] = None,
+    task: ChosenTask = None,
+    ignore: Ignore = None,
+    category: Category = None,
+    size: Size = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    date_order: Dates = None,
+    sheet: Sheet = None,
+) -> None:
+    """Replay DATA through both modes and some baselines, and say which mode suits it."""
+    from longhold.cli.comparing import compare_file
+    from longhold.cli.creating import Request
+
+    with one_message_on_error():
+        request = Request(target, False, task, size, ignore or [], category or [])
+        compare_file(data, request, plot, rows, _conventions(encoding, decimal, date_order, sheet))
 
 
 @app.command()

@@ -10,9 +10,11 @@ from longhold.cli.terminal import listing, report
 from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.estimators.cells import Kind
 from longhold.estimators.columns import Columns
+from longhold.estimators.embedding import encoder_of
 from longhold.estimators.labels import Labels
 from longhold.estimators.ledger import State
 from longhold.estimators.parts import Layout
+from longhold.estimators.texts import Texts
 
 
 def describe_model(model_path: Path, as_json: bool) -> None:
@@ -21,6 +23,7 @@ def describe_model(model_path: Path, as_json: bool) -> None:
     class_weight = getattr(estimator, "class_weight", None)
     if isinstance(class_weight, dict):
         class_weight = {str(label): weight for label, weight in class_weight.items()}
+    encoder = encoder_of(learner)
     facts = {
         "task": task_of(estimator),
         "method": method_of(estimator),
@@ -30,6 +33,7 @@ def describe_model(model_path: Path, as_json: bool) -> None:
         "class_weight": class_weight,
         "drift": getattr(estimator, "drift", False),
         "expansion": type(learner.expansion).__name__.lower(),
+        "encoder": encoder and encoder.name,
         "width": learner.expansion.width,
         "warming_up": learner.held is not None,
         "files": list(dict.fromkeys(map(name_of, model.ledger.entries(State.LEARNED)))),
@@ -48,6 +52,8 @@ def task_of(estimator: Estimator[Any]) -> str:
 
 def describe_inputs(layout: Layout) -> str:
     columns = _kinds_by_name(layout)
+    if isinstance(layout, Texts):
+        return f"{listing(list(columns), 6)} (text)"
     names = {kind: [name for name in columns if columns[name] is kind] for kind in Kind}
     return (
         "; ".join(f"{listing(names[kind], 6)} ({kind})" for kind in Kind if names[kind]) or "images"

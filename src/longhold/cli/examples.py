@@ -6,17 +6,20 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from longhold.cli.bookkeeping import images, tables
-from longhold.cli.bookkeeping.plans import Plan
+from longhold.cli.bookkeeping.plans import Plan, Selection
 from longhold.cli.bookkeeping.traces import Trace
 from longhold.cli.ranges import RangeWatch
 from longhold.cli.sources import Part, Source
+from longhold.cli.sources.base import blaming
 from longhold.cli.sources.images import ImagePart, ImageSource
 from longhold.cli.targets import TargetReader, drop_unlabelled
 from longhold.cli.terminal import counted, listing, say
 from longhold.estimators.columns import already_read
 from longhold.estimators.learner import Learner
+from longhold.estimators.model import Model
 from longhold.hashing import hash_rows, hash_texts
 
 
@@ -39,6 +42,8 @@ class Batch:
     def hashes(self) -> np.ndarray:
         """An image is known by its file, which spares decoding it."""
         inputs = self._part.digests() if isinstance(self._part, ImagePart) else self.rows
+        if inputs.ndim == 1:  # texts, of whose hashes a float can hold half
+            inputs = hash_texts(pa.array(inputs, pa.large_string())).view(np.uint32).reshape(-1, 2)
         return hash_rows(np.c_[inputs, self._keys])
 
     def for_trace(self) -> np.ndarray:
@@ -52,26 +57,27 @@ class Examples:
     def __init__(self, source: Source, learner: Learner, targets: TargetReader) -> None:
         self.name, self._source = source.name, source
         self._learner, self._targets = learner, targets
-        self.bookkeeping = images if isinstance(source, ImageSource) else tables
+        self.is_table = not isinstance(source, ImageSource)
+        self.bookkeeping = tables if self.is_table else images
         self._has_counted = False
 
     @contextmanager
     def reading(
-        self, activity: str, plan: Plan | None = None, *, watches_ranges: bool = False
+        self, activity: str, selection: Selection | None = None, *, watches_ranges: bool = False
     ) -> Iterator[Iterator[Batch]]:
-        """With a plan, only its rows."""
+        """With a selection, only its rows."""
         watch = RangeWatch(self._learner)
 
         def batches(parts: Iterator[Part]) -> Iterator[Batch]:
             digest = 0
-            for part in self._chosen(parts, plan):
+            for part in self._chosen(parts, selection):
                 batch = Batch(part, self._learner, self._targets)
                 if watches_ranges:
                     watch.add(batch.rows)
-                if plan is not None:
+                if selection is not None:
                     digest += int(batch.hashes.sum())
                 yield batch
-            if plan is not None and digest % 2**64 != plan.digest:
+            if selection is not None and digest % 2**64 != selection.digest:
                 raise ValueError("it changed while it was being read; try again")
 
         with self._source.reading(activity) as parts:
@@ -82,7 +88,18 @@ class Examples:
         with self.reading("Checking") as batches:
             return Trace(batch.for_trace() for batch in batches)
 
-    def _chosen(self, parts: Iterator[Part], plan: Plan | None) -> Iterator[Part]:
+    def plan(self, model: Model[Any], trace: Trace, again: bool) -> Plan:
+        """Which rows `model` has yet to learn."""
+        with blaming(self.name):
+            plan = self.bookkeeping.plan_learning(model, trace, self.name, again=again)
+        if n_known := len(trace) - plan.n_rows:
+            say(
+                f"{self.name}: skipping {counted(n_known, 'row')} learned before, which leaves "
+                f"{plan.n_rows:,} (--again learns them twice)"
+            )
+        return plan
+
+    def _chosen(self, parts: Iterator[Part], selection: Selection | None) -> Iterator[Part]:
         n_labelled = n_unlabelled = 0
         spellings: set[str] = set()
         for part in parts:
@@ -91,8 +108,8 @@ class Examples:
             n_unlabelled += n_rows - len(part)
             numbers = n_labelled + np.arange(len(part))
             n_labelled += len(part)
-            if plan is not None:
-                part.narrow(plan.includes(numbers))
+            if selection is not None:
+                part.narrow(selection.includes(numbers))
             if len(part):
                 yield part
         if not n_labelled:

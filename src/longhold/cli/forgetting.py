@@ -23,7 +23,7 @@ def forget_files(
         estimator = load(model_path)
         before = estimator.model_
         exact_readout(before.learner, "forget")
-        needs = Needs(before.learner.layout, target or before.target_name, is_labelled=True)
+        needs = Needs.of(before, target, is_labelled=True)
         with open_sources(data, needs, conventions) as sources:
             targets = TargetReader(estimator)
             for source in sources:
@@ -44,7 +44,7 @@ def _without(model: Model[Any], examples: Examples, again: bool) -> Model[Any]:
         )
     if not plan.n_rows:
         return model
-    with examples.reading("Forgetting", plan) as batches:
+    with examples.reading("Forgetting", plan.selection) as batches:
         model = forget_batches(model, ((batch.X, batch.y, None) for batch in batches))
     model.ledger = plan.ledger if model.learner.n_rows else plan.ledger.all_forgotten()
     return model

@@ -1,21 +1,20 @@
 """`longhold learn`."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from longhold.cli.bookkeeping.plans import Plan
 from longhold.cli.bookkeeping.traces import Trace
-from longhold.cli.creating import Request, create, refuse_conflicts
+from longhold.cli.creating import Request, create, follow_encoder, refuse_conflicts
 from longhold.cli.examples import Batch, Examples
 from longhold.cli.methods import require_plain_rows
 from longhold.cli.scoring import headline, score_examples
 from longhold.cli.sources import open_sources
-from longhold.cli.sources.base import blaming
 from longhold.cli.targets import TargetReader
-from longhold.cli.terminal import counted, report, say
+from longhold.cli.terminal import report, say
 from longhold.cli.updating import save, updating
 from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.files.tables import Conventions
@@ -27,6 +26,7 @@ class Terms(NamedTuple):
     class_weight: list[str]
     min_score: float | None
     again: bool
+    scheduler: str | None = None
 
 
 def learn_files(
@@ -35,22 +35,38 @@ def learn_files(
     """Nothing is saved unless every file was learned."""
     if terms.min_score is not None and not terms.min_score <= 1:
         raise ValueError("--min-score is an accuracy or an r2, and so at most 1")
+    if terms.min_score is not None and terms.scheduler:
+        raise ValueError(
+            "--scheduler scores no file, so --min-score cannot work; use `score` first"
+        )
     class_weight = _parse_class_weight(terms.class_weight)
     with updating(model_path):
         estimator = load(model_path) if model_path.exists() else None
         if estimator is not None:
             require_plain_rows(estimator)
             refuse_conflicts(estimator, request)
+        has_moved = estimator is not None and follow_encoder(estimator, request)
         needs = request.needs(estimator)
-        with open_sources(data, needs, conventions) as sources:
-            estimator = estimator or create(sources, request)
+        with open_sources(data, needs, conventions) as sources, ExitStack() as cleanup:
+            cluster = None
+            if terms.scheduler:
+                from longhold.cli.distributing import Cluster
+                from longhold.cluster import connected
+
+                client = cleanup.enter_context(connected(terms.scheduler))
+                cluster = Cluster(client, data, sources, needs, conventions)
+            if estimator is None:
+                estimator = cluster.create(request) if cluster else create(sources, request)
             estimator.model_.target_name = needs.target
             if class_weight and not isinstance(estimator, BaseClassifier):
                 raise ValueError("--class-weight needs classes, and this target is a quantity")
             targets, n_before = TargetReader(estimator), estimator.n_samples_seen_
-            for source in sources:
-                examples = Examples(source, estimator.model_.learner, targets)
-                _learn_new_rows(estimator, examples, terms)
+            if cluster:
+                cluster.learn(estimator, targets, again=terms.again)
+            else:
+                for source in sources:
+                    examples = Examples(source, estimator.model_.learner, targets)
+                    _learn_new_rows(estimator, examples, terms)
 
         if isinstance(class_weight, dict):
             class_weight = {
@@ -59,18 +75,12 @@ def learn_files(
             }
         if class_weight:
             estimator.set_params(class_weight=class_weight)
-        if class_weight or estimator.n_samples_seen_ > n_before:
+        if class_weight or has_moved or estimator.n_samples_seen_ > n_before:
             save(estimator, model_path)
 
 
 def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms) -> None:
     before, has_learned = estimator.model_, estimator.n_samples_seen_ > 0
-
-    def plan_for(trace: Trace) -> Plan:
-        with blaming(examples.name):
-            return examples.bookkeeping.plan_learning(
-                before, trace, examples.name, again=terms.again
-            )
 
     def learn(batch: Batch) -> np.ndarray:
         # One pass over a small or sorted file would teach a network little.
@@ -78,19 +88,16 @@ def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms)
         return batch.for_trace()
 
     # All rows are new to a model that has none, so it can do without a pass to look them up.
-    plan = plan_for(examples.trace()) if has_learned else None
+    plan = examples.plan(before, examples.trace(), terms.again) if has_learned else None
+    selection = plan.selection if plan else None
     if plan is not None:
-        if n_known := len(plan.trace) - plan.n_rows:
-            say(
-                f"{examples.name}: skipping {counted(n_known, 'row')} learned before, which leaves "
-                f"{plan.n_rows:,} (--again learns them twice)"
-            )
         if not plan.n_rows:
             return
-        _require_score(examples.name, score_examples(estimator, examples, plan), terms.min_score)
-    with examples.reading("Learning", plan, watches_ranges=not has_learned) as batches:
+        summary = score_examples(estimator, examples, selection)
+        _require_score(examples.name, summary, terms.min_score)
+    with examples.reading("Learning", selection, watches_ranges=not has_learned) as batches:
         trace = Trace(map(learn, batches))
-    estimator.model_.ledger = (plan or plan_for(trace)).ledger
+    estimator.model_.ledger = (plan or examples.plan(before, trace, terms.again)).ledger
 
 
 def _require_score(name: str, summary: dict[str, Any], least: float | None) -> None:

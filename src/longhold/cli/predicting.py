@@ -38,8 +38,7 @@ def predict_file(
     estimator = load(model_path)
     require_plain_rows(estimator)
     learner = estimator.model_.learner
-    needs = Needs(learner.layout, estimator.model_.target_name, keep=keep)
-    watch = RangeWatch(learner)
+    needs, watch = Needs.of(estimator.model_, keep=keep), RangeWatch(learner)
     with (
         open_sources([data], needs, conventions) as (source,),
         replacing(output) if output else nullcontext(sys.stdout.buffer) as file,

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from longhold.cli.bookkeeping.plans import Plan
+from longhold.cli.bookkeeping.plans import Selection
 from longhold.cli.examples import Examples
 from longhold.cli.methods import require_plain_rows
 from longhold.cli.sources import Needs, open_sources
@@ -21,7 +21,7 @@ def score_file(
     estimator = load(model_path)
     require_plain_rows(estimator)
     model = estimator.model_
-    needs = Needs(model.learner.layout, target or model.target_name, is_labelled=True)
+    needs = Needs.of(model, target, is_labelled=True)
     with open_sources([data], needs, conventions) as (source,):
         summary = score_examples(
             estimator, Examples(source, model.learner, TargetReader(estimator))
@@ -45,10 +45,10 @@ def score_file(
 
 
 def score_examples(
-    estimator: Estimator[Any], examples: Examples, plan: Plan | None = None
+    estimator: Estimator[Any], examples: Examples, selection: Selection | None = None
 ) -> dict[str, Any]:
     score = ClassScore() if isinstance(estimator, BaseClassifier) else QuantityScore()
-    with examples.reading("Scoring", plan, watches_ranges=True) as batches:
+    with examples.reading("Scoring", selection, watches_ranges=True) as batches:
         for batch in batches:
             score.add(batch.y, estimator.predict(batch.X))
     return score.summary()

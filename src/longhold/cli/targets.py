@@ -62,6 +62,12 @@ class TargetSurvey:
             if len(self._counts) > MAX_CLASSES and not self.is_quantity():
                 limit_classes(len(self._counts))
 
+    def joined(self, other: "TargetSurvey") -> "TargetSurvey":
+        both = TargetSurvey(other._is_quantity if self._is_quantity is None else self._is_quantity)
+        is_enough = len(self._counts) > MAX_CLASSES
+        both._counts = self._counts if is_enough else self._counts + other._counts
+        return both
+
     def is_quantity(self) -> bool:
         """Fractions are. So are integers that seldom repeat, or many that thin out at one end."""
         if self._is_quantity is not None:

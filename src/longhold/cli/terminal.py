@@ -7,15 +7,19 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
+from longhold.extras import MissingExtraError
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SECONDS_THAT_ARE_LONG = 1.0
 _WIDTH_OF_A_FILE = 200
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 def printable(value: object) -> str:
@@ -27,7 +31,21 @@ def report(line: str) -> None:
 
 
 def say(message: str) -> None:
-    typer.echo(printable(message), err=True)
+    if (messages := _collected.get()) is not None:
+        messages.append(message)
+    else:
+        typer.echo(printable(message), err=True)
+
+
+@contextmanager
+def collecting_messages() -> Iterator[list[str]]:
+    """For work in another process, whose standard error the user would not see."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 def listing(values: Sequence[object], most: int = 12) -> str:
@@ -82,7 +100,7 @@ def one_message_on_error() -> Iterator[None]:
             yield
     except BrokenPipeError:
         raise  # the reader has left, and Typer ends quietly
-    except (ValueError, OSError, MemoryError) as error:
+    except (ValueError, OSError, MemoryError, MissingExtraError) as error:
         if isinstance(error, OSError) and error.filename:
             say(f"error: {error.filename}: {error.strerror}")
         elif isinstance(error, MemoryError):

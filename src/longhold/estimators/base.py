@@ -115,7 +115,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
 
     @property
     def n_features_in_(self) -> int:
-        return len(self._columns().kinds)
+        return self._columns().n_inputs
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -130,6 +130,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.three_d_array = True
+        tags.input_tags.sparse = True
         return tags
 
     def _decide(self, model: Model[Targets], outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:

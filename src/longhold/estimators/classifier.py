@@ -1,7 +1,9 @@
 """The default classifier."""
 
+import os
 from typing import Any, ClassVar
 
+from longhold.encoders import Encoder
 from longhold.estimators.classifying import CLASS_WEIGHTS, BaseClassifier
 from longhold.estimators.default import DefaultEstimator
 from longhold.estimators.labels import Labels
@@ -23,6 +25,9 @@ class Classifier(BaseClassifier, DefaultEstimator[Labels]):
         The width of the code, about 4,096 by default. Wider is more accurate, and slower.
     expansion : {"auto", "tiles", "filters", "projection"}
         By default the input decides.
+    encoder : str, path or Encoder, optional
+        A frozen pretrained model that embeds photographs or text first: its name on the Hugging
+        Face hub, or its folder.
     class_weight : dict or "balanced", optional
         How much each class matters. It acts on predictions, so it can be changed at any time.
     random_state : int
@@ -50,8 +55,11 @@ class Classifier(BaseClassifier, DefaultEstimator[Labels]):
         drift: bool = False,
         size: int | None = None,
         expansion: str = "auto",
+        encoder: str | os.PathLike[str] | Encoder | None = None,
         class_weight: dict[Any, float] | str | None = None,
         random_state: Any = 0,
     ) -> None:
-        super().__init__(drift=drift, size=size, expansion=expansion, random_state=random_state)
+        super().__init__(
+            drift=drift, size=size, expansion=expansion, encoder=encoder, random_state=random_state
+        )
         self.class_weight = class_weight

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of, to_floats
 from longhold.estimators.frames import Frame, as_frame
+from longhold.estimators.sparse import SparseRows, fold
 from longhold.records import Sizes, record
 from longhold.text import ColumnFinder
 from longhold.threads import slices
 
 MAX_COLUMNS = 16_384
+MAX_UNFOLDED_COLUMNS = 2_048  # of a sparse matrix
 MAX_MAGNITUDE = np.float64(1e100)
+_FOLDED_COLUMNS = 1_024
 _CELLS_PER_CHECK = 1 << 20
 
 
@@ -34,6 +38,10 @@ def already_read(rows: Any) -> Any:
     return _AlreadyRead(rows) if isinstance(rows, np.ndarray) and rows.ndim == 2 else rows
 
 
+def is_already_read(X: Any) -> bool:
+    return isinstance(X, _AlreadyRead)
+
+
 @record
 @dataclass(frozen=True)
 class Columns:
@@ -46,6 +54,8 @@ class Columns:
     def unsettled(cls, frame: Frame) -> "Columns":
         """The frame's columns, with every kind still to be decided."""
         n_columns = frame.shape[1]
+        if frame.matrix is not None and n_columns > MAX_UNFOLDED_COLUMNS:
+            return FoldedColumns(None, (Kind.NUMBER,) * _FOLDED_COLUMNS, n_columns)
         limit_inputs(
             n_columns, "; pass images as (n, height, width) or (n, height, width, channels)"
         )
@@ -59,6 +69,8 @@ class Columns:
             return self
 
         def decide(position: int) -> Kind:
+            if frame.matrix is not None:
+                return Kind.NUMBER
             if frame.numbers is None:
                 return kind_of(frame.column(position))
             values = frame.numbers[:, position]
@@ -79,12 +91,18 @@ class Columns:
     def are_all_numbers(self) -> bool:
         return set(self.kinds) <= {Kind.NUMBER, Kind.EMPTY}
 
-    def read(self, X: Any) -> np.ndarray:
+    @property
+    def n_inputs(self) -> int:
+        return len(self.kinds)
+
+    def read(self, X: Any) -> Any:
         """Check all of `X`, and return it as numbers. A numeric array is not copied."""
         if isinstance(X, _AlreadyRead):
             return X.rows
         frame = X if isinstance(X, Frame) else as_frame(X)
         positions = self._positions_in(frame)
+        if frame.matrix is not None and self.are_all_numbers:
+            return SparseRows(self._finite(frame.matrix))
         if frame.numbers is not None and self.are_all_numbers:
             rows = frame.numbers if isinstance(positions, range) else frame.numbers[:, positions]
         else:
@@ -100,12 +118,12 @@ class Columns:
     def _positions_in(self, frame: Frame) -> Sequence[int]:
         if self.names is not None and frame.names is not None and frame.names != self.names:
             return list(map(ColumnFinder(frame.names), self.names))
-        if frame.shape[1] != len(self.kinds):
+        if frame.shape[1] != self.n_inputs:
             raise ValueError(
                 f"X has {frame.shape[1]} features, "
-                f"but Longhold is expecting {len(self.kinds)} features as input"
+                f"but Longhold is expecting {self.n_inputs} features as input"
             )
-        return range(len(self.kinds))
+        return range(self.n_inputs)
 
     def name_of(self, j: int) -> str | int:
         return int(j) if self.names is None else self.names[j]
@@ -117,6 +135,36 @@ class Columns:
             is_bad = np.abs(rows[part]) > MAX_MAGNITUDE
             if is_bad.any():
                 row, j = np.argwhere(is_bad)[0]
-                value = rows[part][row, j]
-                problem = "infinite" if np.isinf(value) else f"beyond the limit of {MAX_MAGNITUDE}"
-                raise RowError(f"{value} is {problem}", part.start + row, self.name_of(j))
+                raise self._too_large(rows[part][row, j], part.start + row, j)
+
+    def _finite(self, matrix: sparse.csr_array) -> sparse.csr_array:
+        for at in np.flatnonzero(np.abs(matrix.data) > MAX_MAGNITUDE)[:1]:
+            row = matrix.indptr.searchsorted(at, side="right") - 1
+            raise self._too_large(matrix.data[at], row, matrix.indices[at])
+        return matrix
+
+    def _too_large(self, value: float, row: int, j: int) -> RowError:
+        problem = "infinite" if np.isinf(value) else f"beyond the limit of {MAX_MAGNITUDE}"
+        return RowError(f"{value} is {problem}", row, self.name_of(j))
+
+
+@record
+@dataclass(frozen=True)
+class FoldedColumns(Columns):
+    """A very wide sparse matrix, such as counts of words, hashed down to fewer columns."""
+
+    n_unfolded: int
+
+    @property
+    def n_inputs(self) -> int:
+        return self.n_unfolded
+
+    def read(self, X: Any) -> Any:
+        if isinstance(X, _AlreadyRead):
+            return X.rows
+        frame = X if isinstance(X, Frame) else as_frame(X)
+        self._positions_in(frame)
+        if frame.matrix is None and frame.numbers is None:
+            raise ValueError("this model learned from a sparse matrix, and X is not all numbers")
+        matrix = sparse.csr_array(frame.numbers) if frame.matrix is None else frame.matrix
+        return SparseRows(fold(self._finite(matrix), len(self.kinds)))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 
 class Frame(NamedTuple):
@@ -15,6 +16,7 @@ class Frame(NamedTuple):
     names: tuple[str, ...] | None
     column: Callable[[int], pa.Array]
     numbers: np.ndarray | None = None  # the whole table, if it is at hand as a numeric array
+    matrix: sparse.csr_array | None = None  # likewise, if it is sparse
 
     def head(self, n_rows: int) -> "Frame":
         return Frame(
@@ -22,6 +24,7 @@ class Frame(NamedTuple):
             self.names,
             lambda j: self.column(j)[:n_rows],
             None if self.numbers is None else self.numbers[:n_rows],
+            None if self.matrix is None else self.matrix[:n_rows],
         )
 
 
@@ -34,14 +37,19 @@ def as_frame(X: Any) -> Frame:
         is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in X.dtypes)
         numbers = X.to_numpy() if is_numeric else None
         names = tuple(map(str, X.columns.tolist()))
-        frame = Frame(X.shape, names, lambda j: _to_arrow(X.iloc[:, j]), numbers)
+        frame = Frame(X.shape, names, lambda j: to_arrow(X.iloc[:, j]), numbers)
     elif is_data_frame(X):
         table = pa.table(X)
         frame = Frame(table.shape, tuple(table.column_names), lambda j: _plain(table.column(j)))
+    elif sparse.issparse(X):
+        matrix = sparse.csr_array(_checked(X))
+        frame = Frame(
+            X.shape, None, lambda j: pa.array(matrix[:, [j]].toarray()[:, 0]), None, matrix
+        )
     else:
         array = _as_matrix(X)
         numbers = array if array.dtype.kind in "biuf" else None
-        frame = Frame((len(array), array.shape[1]), None, lambda j: _to_arrow(array[:, j]), numbers)
+        frame = Frame((len(array), array.shape[1]), None, lambda j: to_arrow(array[:, j]), numbers)
 
     if 0 in frame.shape:
         lacking = "sample(s)" if frame.shape[0] == 0 else "feature(s)"
@@ -56,15 +64,16 @@ def is_pandas(X: Any) -> bool:
 
 
 def _as_matrix(X: Any) -> np.ndarray:
-    if hasattr(X, "toarray"):
-        raise TypeError("sparse matrices are not supported; pass X.toarray()")
     if isinstance(X, list | tuple) and X and isinstance(X[0], list | tuple):
         for row, values in enumerate(X):
             if np.ndim(values) == 0 or len(values) != len(X[0]):
                 raise ValueError(f"row {row} has {np.size(values)} values, not {len(X[0])}")
-    array = (
+    return _checked(
         np.ma.filled(X.astype(float), np.nan) if isinstance(X, np.ma.MaskedArray) else np.asarray(X)
     )
+
+
+def _checked(array: Any) -> Any:
     if array.ndim != 2:
         raise ValueError(
             f"expected a table as (rows, columns), but X has shape {array.shape}. Reshape your "
@@ -75,7 +84,7 @@ def _as_matrix(X: Any) -> np.ndarray:
     return array
 
 
-def _to_arrow(values: Any) -> pa.Array:
+def to_arrow(values: Any) -> pa.Array:
     try:
         return _plain(pa.array(values, from_pandas=True))
     except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):  # objects of several types

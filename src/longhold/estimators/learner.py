@@ -73,7 +73,7 @@ class Learner:
             return cls.empty(recipe, images, recipe.build_expansion(images, None))
         frame = as_frame(X)
         columns = Columns.unsettled(frame).settled(frame.head(WARM_UP_ROWS))
-        return cls._warming_up(recipe, columns, frame.shape[1])
+        return cls._warming_up(recipe, columns, len(columns.kinds))
 
     @classmethod
     def _warming_up(cls, recipe: AnyRecipe, layout: Layout, n_columns: int) -> "Learner":
@@ -117,6 +117,8 @@ class Learner:
     def chunks(self, n_rows: int, n_outputs: int) -> list[slice]:
         """Runs of rows whose codes and targets take bounded memory."""
         values_per_row = self.expansion.width - self.expansion.n_cells + 8 * n_outputs
+        if isinstance(self.layout, Columns):  # a sparse matrix is made dense a chunk at a time
+            values_per_row += 2 * len(self.layout.kinds)
         return slices(n_rows, min(MAX_CHUNK_ROWS, _VALUES_PER_CHUNK // values_per_row + 1))
 
     def codes(self, rows: Any) -> Iterator[Any]:

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from longhold.encoders import Encoder
 from longhold.estimators.base import Estimator
 from longhold.estimators.columns import Columns
+from longhold.estimators.embedding import encoder_of
 from longhold.estimators.forgetting import exact_readout
 from longhold.estimators.learner import WARM_UP_ROWS
 from longhold.estimators.model import Model
@@ -78,6 +80,8 @@ def _difference(first: Model[Any], second: Model[Any]) -> str | None:
         return f"their seeds differ ({a.recipe.seed} and {b.recipe.seed})"
     if type(a.expansion) is not type(b.expansion):
         return "their expansions differ"
+    if encoder_of(a) != encoder_of(b):
+        return "their encoders differ"
     if a.expansion.width != b.expansion.width:
         return f"their sizes differ (the widths are {a.expansion.width} and {b.expansion.width})"
     return "each has a calibration of its own"
@@ -90,6 +94,8 @@ def _read_alike(a: Layout, b: Layout) -> bool:
 
 
 def _are_equal(a: Any, b: Any) -> bool:
+    if isinstance(a, Encoder):  # each site may keep it in a place of its own
+        return a == b
     if type(a) is type(b) and type(a) in RECORDS.values():
         return all(map(_are_equal, parts_of(a).values(), parts_of(b).values()))
     return type(a) is type(b) and np.array_equal(a, b)

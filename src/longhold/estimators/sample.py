@@ -6,6 +6,7 @@ from longhold.hashing import canonical, hash_rows
 from longhold.threads import slices
 
 SAMPLE_ROWS = 4_096
+_VALUES_PER_CHUNK = 1 << 23
 
 
 class Sample:
@@ -24,7 +25,7 @@ class Sample:
         return sample.rows, sample.weights
 
     def add(self, rows: np.ndarray, weights: np.ndarray) -> None:
-        for part in slices(len(rows), 4 * SAMPLE_ROWS):
+        for part in slices(len(rows), min(4 * SAMPLE_ROWS, _VALUES_PER_CHUNK // rows.shape[1])):
             self._add_chunk(rows[part], weights[part])
 
     def _add_chunk(self, rows: np.ndarray, weights: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """An estimator as a document of plain values and arrays, and back. See docs/model-file.md."""
 
 import datetime as dt
+import os
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
@@ -39,6 +40,8 @@ def to_document(value: Any) -> Any:
             return _node(kind, text=value.isoformat())
         case bytes():
             return _node("bytes", text=value.hex())
+        case os.PathLike():
+            return os.fspath(value)
         case np.generic():
             return to_document(as_label(value))
         case None | bool() | int() | float() | str() | np.ndarray():

@@ -26,13 +26,13 @@ _SUFFIXES = {
     ".ppm",
     ".pgm",
 }
-_LARGEST_SIDE = 128  # four times what the filters see
+LARGEST_SIDE = 128  # four times what the filters see
 _IMAGES_PER_TASK = 32
 
 
 class ImageFolder:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, largest_side: int = LARGEST_SIDE) -> None:
+        self.root, self._largest_side = root, largest_side
         self.images: list[str] = []  # relative to the root
         self.other_files: list[str] = []
         for folder, subfolders, names in os.walk(root, onerror=_raise, followlinks=True):
@@ -66,23 +66,23 @@ class ImageFolder:
 
     def _read_one(self, name: str) -> np.ndarray:
         try:
-            return read_image(f"{self.root}/{name}")
+            return read_image(f"{self.root}/{name}", self._largest_side)
         except Image.DecompressionBombError:
             raise ValueError(f"cannot read the image {name}: {_TOO_LARGE}") from None
         except (OSError, SyntaxError, ValueError) as error:
             raise ValueError(f"cannot read the image {name}: {error}") from None
 
 
-def read_image(path: str) -> np.ndarray:
+def read_image(path: str, largest_side: int = LARGEST_SIDE) -> np.ndarray:
     """The image upright, as grey or RGB, and no larger than is useful."""
     with Image.open(path, formats=_FORMATS) as file:
         if file.width * file.height > MAX_PIXELS:
             raise ValueError(_TOO_LARGE)
-        file.draft(None, (_LARGEST_SIDE, _LARGEST_SIDE))
+        file.draft(None, (largest_side, largest_side))
         ImageOps.exif_transpose(file, in_place=True)
         image = _grey_or_rgb(file)
-        if max(image.size) > _LARGEST_SIDE:
-            size = min(image.width, _LARGEST_SIDE), min(image.height, _LARGEST_SIDE)
+        if max(image.size) > largest_side:
+            size = min(image.width, largest_side), min(image.height, largest_side)
             image = image.resize(size, Image.Resampling.BOX)
         return np.asarray(image)
 

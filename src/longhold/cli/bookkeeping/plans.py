@@ -8,8 +8,18 @@ from longhold.cli.bookkeeping.traces import Trace
 from longhold.estimators.ledger import Ledger
 
 
+class Selection(NamedTuple):
+    """The rows of a source that count."""
+
+    stretches: np.ndarray  # (n, 2) where they start and stop, in order
+    digest: int
+
+    def includes(self, rows: np.ndarray) -> np.ndarray:
+        return self.stretches.ravel().searchsorted(rows, side="right") % 2 == 1
+
+
 class Plan(NamedTuple):
-    stretches: np.ndarray  # (n, 2) where the rows that count start and stop, in order
+    stretches: np.ndarray  # as in `Selection`
     ledger: Ledger  # as it will be afterwards
     trace: Trace  # of all the rows, chosen or not
 
@@ -18,11 +28,8 @@ class Plan(NamedTuple):
         return int(np.diff(self.stretches).sum())
 
     @property
-    def digest(self) -> int:
-        return int(self.trace.digests(*self.stretches.T).sum())
-
-    def includes(self, rows: np.ndarray) -> np.ndarray:
-        return self.stretches.ravel().searchsorted(rows, side="right") % 2 == 1
+    def selection(self) -> Selection:
+        return Selection(self.stretches, int(self.trace.digests(*self.stretches.T).sum()))
 
 
 def as_stretches(pairs: list[tuple[int, int]]) -> np.ndarray:

@@ -8,7 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from longhold.cli.terminal import ProgressBar
+from longhold.encoders import Encoder
 from longhold.errors import RowError
+from longhold.estimators.embedding import encoder_of
+from longhold.estimators.model import Model
 from longhold.estimators.parts import Layout
 
 
@@ -22,6 +25,12 @@ class Needs(NamedTuple):
     ignore: Sequence[str] = ()
     categories: Sequence[str] = ()
     inputs: Sequence[str] = ()  # the columns that an earlier file chose for a new model
+    encoder: Encoder | None = None
+
+    @classmethod
+    def of(cls, model: Model[Any], target: str | None = None, **more: Any) -> "Needs":
+        learner = model.learner
+        return cls(learner.layout, target or model.target_name, encoder=encoder_of(learner), **more)
 
 
 class Part:

@@ -10,16 +10,17 @@ import pyarrow as pa
 
 from longhold.cli.sources.base import Needs, Part, Source
 from longhold.errors import RowError
-from longhold.files.images import ImageFolder
+from longhold.files.images import LARGEST_SIDE, ImageFolder
 from longhold.threads import slices
 
 _BATCH_IMAGES = 2_048
+_SIDE_FOR_AN_ENCODER = 224
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 
 
 class ImageSource(Source):
     def __init__(self, name: str, path: Path, needs: Needs) -> None:
-        self.name, self._folder = name, ImageFolder(path)
+        self.name, self._folder = name, ImageFolder(path, _largest_side(needs))
         self.expected_rows = len(self._folder.images)
         self.left_out = self._folder.other_files
         if named := [
@@ -58,6 +59,10 @@ class ImagePart(Part):
 
     def locate(self, error: RowError) -> str:
         return f"{self._names[error.row]}: {error.problem}"
+
+
+def _largest_side(needs: Needs) -> int:
+    return LARGEST_SIDE if needs.encoder is None else needs.encoder.side or _SIDE_FOR_AN_ENCODER
 
 
 def _require_a_folder_per_class(images: list[str]) -> None:

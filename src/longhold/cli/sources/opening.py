@@ -50,6 +50,9 @@ def _open(path: Path, needs: Needs, conventions: Conventions, scratch: Path) -> 
         if needs.layout is not None and isinstance(needs.layout, Images) != path.is_dir():
             wanted = "a table" if path.is_dir() else "a folder of images"
             raise ValueError(f"this model needs {wanted}")
+        if needs.encoder and needs.encoder.takes_images != path.is_dir():
+            wanted = "a table with a column of text" if path.is_dir() else "a folder of images"
+            raise ValueError(f"the encoder {needs.encoder.name} needs {wanted}")
         if path.is_dir():
             return ImageSource(name, path, needs)
         return TableSource(name, path, needs, conventions, scratch)

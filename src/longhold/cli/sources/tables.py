@@ -75,6 +75,12 @@ class TableSource(Source):
             if j not in excluded
             and (j in self._categories or not _is_identifier(name, head.column(j)))
         ]
+        if needs.encoder:
+            features = [
+                j for j in features if kind_of(head.column(j).combine_chunks()) is Kind.CATEGORY
+            ]
+            if not features:
+                raise ValueError("there is no column of text for the encoder to read")
         if not features or (columns and len(features) != len(columns.kinds)):
             needed = len(columns.kinds) if columns else "at least one"
             raise ValueError(
