@@ -80,7 +80,8 @@ def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypa
     before, gradient = joined(model.weight, model.bias), joined(model.weight.grad, model.bias.grad)
     if frozen:
         getattr(model, frozen).grad = None
-    optimizer.step()
+    with torch.autocast("cpu"):  # which must not lower its precision
+        optimizer.step()
 
     H = information[columns, columns]
     sensitivity = sum(units) / 2 / 130  # of a mean over 130 outputs
@@ -106,7 +107,8 @@ def test_diagonal_steps_are_the_paper_s():
 
 
 @pytest.mark.parametrize("batch_size", [4, 64])
-def test_the_fisher_information_is_that_of_single_samples(batch_size):
+def test_the_fisher_information_is_that_of_single_samples(batch_size, monkeypatch):
+    monkeypatch.setattr("longhold.torch.evidence.N_PROBES", 256)
     model, _, batches = trained(model=perceptron(8))
     x, y = (torch.cat(parts)[:64] for parts in zip(*batches, strict=True))
     y, weight, expected = (y + 1) % 3, model[0].weight, 0  # wrong labels must not matter

@@ -111,6 +111,25 @@ def test_the_form_follows_how_a_weight_is_used():
     assert "attention.linear1.weight" not in diagonals
 
 
+def test_an_lstm_learns_a_second_task_on_the_same_words_and_keeps_the_first():
+    words, lstm = nn.Embedding(12, 16), nn.LSTM(16, 48, batch_first=True)
+    heads = nn.ModuleList(nn.Linear(48, 4) for _ in range(2))
+    model, x = nn.ModuleList([words, lstm, heads]), torch.randint(12, (128, 4))
+    optimizer = KalmanOptimizer(model, optim.Adam(model.parameters(), 0.01))
+    labels = [(x[:, 0] + x[:, 1]) % 4, x[:, 2] // 3]
+
+    def loss(number):
+        return cross_entropy(heads[number](lstm(words(x))[0][:, -1]), labels[number])
+
+    for number in (0, 1):
+        for _ in range(150):
+            optimizer.zero_grad()
+            loss(number).backward()
+            optimizer.step()
+        optimizer.consolidate([number], loss)
+    assert max(loss(0), loss(1)) < 0.2
+
+
 def test_sparse_gradients_are_filtered():
     model = nn.Sequential(nn.EmbeddingBag(24, 3, sparse=True))
     inner = lambda weights: optim.SparseAdam(list(weights), 0.05)  # noqa: E731

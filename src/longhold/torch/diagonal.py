@@ -24,17 +24,19 @@ class DiagonalFilter(NamedTuple):
     weight: Tensor
     uncertainty: Tensor  # the memory's own, which each step lowers
     is_long_term: Tensor  # 0 or 1
+    pull: Tensor | None  # multiplies the distance from the anchor
 
 
 @dataclass
 class DiagonalMemory:
     importance: Tensor  # the largest share of any task's largest Fisher information
     uncertainty: Tensor
+    sensitivity: Tensor  # the Fisher information, summed over the tasks
 
     @classmethod
     def of(cls, evidence: DiagonalEvidence) -> "DiagonalMemory":
         fisher, absolute_gradient, n_batches = evidence
-        return cls(fisher / fisher.max(), absolute_gradient / n_batches)
+        return cls(fisher / fisher.max(), absolute_gradient / n_batches, fisher / n_batches)
 
     def plus(self, other: "DiagonalMemory") -> "DiagonalMemory":
         importance = self.importance.to(other.importance)
@@ -42,12 +44,25 @@ class DiagonalMemory:
         return DiagonalMemory(
             torch.maximum(importance, other.importance),
             torch.where(other.importance > importance, other.uncertainty, uncertainty),
+            self.sensitivity.to(other.sensitivity) + other.sensitivity,
         )
 
-    def filter_for(self, weight: Tensor, threshold: float) -> DiagonalFilter:
+    def filter_for(self, weight: Tensor, threshold: float, stiffness: float) -> DiagonalFilter:
         self.uncertainty = self.uncertainty.to(precise(weight.abs()))
         is_long_term = (self.importance > threshold).to(self.uncertainty)
-        return DiagonalFilter(weight, self.uncertainty, is_long_term)
+        pull = (stiffness * self.sensitivity).to(weight) if stiffness else None
+        return DiagonalFilter(weight, self.uncertainty, is_long_term, pull)
+
+
+def pull_gradients(filters: Sequence[DiagonalFilter], anchors: Mapping[Tensor, Tensor]) -> None:
+    """The layer form's pull towards the anchors, for the weights that are outside its layers."""
+    for weight, _, _, pull in filters:
+        if pull is None or weight.grad is None:
+            continue
+        if weight.grad.is_sparse:
+            weight.grad += (pull * (weight - anchors[weight])).sparse_mask(weight.grad.coalesce())
+        else:
+            weight.grad.addcmul_(pull, weight - anchors[weight])
 
 
 def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tensor]) -> None:
@@ -56,7 +71,7 @@ def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tens
     K = P / (P + |gradient|) in long-term memory, and else 1
     w = before + K (w - before),  P = (1 - K) P
     """
-    weights, uncertainties, masks = map(list, zip(*filters, strict=True))
+    weights, uncertainties, masks, _ = map(list, zip(*filters, strict=True))
     withheld = torch._foreach_abs([precise(dense(weight.grad)) for weight in weights])
     torch._foreach_add_(withheld, EPSILON)
     torch._foreach_div_(withheld, torch._foreach_add(withheld, uncertainties))

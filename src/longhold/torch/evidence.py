@@ -12,15 +12,15 @@ from torch.nn.functional import pad
 
 from longhold.torch.diagonal import DiagonalEvidence
 from longhold.torch.layers import LayerEvidence
-from longhold.torch.losses import label_noise, random_signs
+from longhold.torch.losses import class_axis, label_noise, random_signs
 from longhold.torch.observing import LayerCall, Observer, Prediction
 from longhold.torch.spectra import sketched
 from longhold.torch.statistics import tracks_statistics
 from longhold.torch.tensors import dense, precise
 
-N_PROBES = 128  # backward passes for the Fisher information, if there are fewer batches
+N_PROBES = 32  # backward passes for the Fisher information, if there are fewer batches
 _LOSS_WEIGHT = 1e-3  # against the predictions, in what is passed back
-_ASSUMED_BATCHES = 32  # in a loader that has no length
+_ASSUMED_BATCHES = 8  # in a loader that has no length
 
 Sums = TypeVar("Sums", LayerEvidence, DiagonalEvidence)
 
@@ -87,12 +87,8 @@ class Evidence:
         self, loss: Tensor, predictions: list[Prediction], calls: list[LayerCall]
     ) -> list[Tensor]:
         """How each layer's outputs move the predictions. Returns the parameters used otherwise."""
-        noises = [
-            self._signs(values) / (math.sqrt(values.numel()) if is_averaged else 1)
-            for values, is_averaged, _ in predictions
-        ]
         outputs = [call.output for call in calls]
-        gradients = self._pass_back(loss, predictions, noises, [*outputs, *self._parameters])
+        gradients = self._probe(loss, predictions, [*outputs, *self._parameters])
         used = set()
         for (weight, _), gradient in zip(calls, gradients, strict=False):
             if gradient is not None and gradient.any():
@@ -110,13 +106,7 @@ class Evidence:
     ) -> None:
         fishers = [precise(torch.zeros_like(parameter).abs()) for parameter in parameters]
         for _ in range(n_probes):
-            noises = [
-                self._signs(values)
-                if has_label is None
-                else label_noise(values, has_label, self._generator)
-                for values, _, has_label in predictions
-            ]
-            probed = self._pass_back(loss, predictions, noises, parameters)
+            probed = self._probe(loss, predictions, parameters)
             for fisher, gradient in zip(fishers, probed, strict=True):
                 fisher += precise(dense(gradient)).abs().square()
         gradients = torch.autograd.grad(loss.mean(), parameters, materialize_grads=True)
@@ -124,16 +114,26 @@ class Evidence:
             more = DiagonalEvidence(fisher / n_probes, precise(dense(gradient)).abs(), 1)
             self.diagonals[parameter] = added(self.diagonals.get(parameter), more)
 
-    def _pass_back(
-        self, loss: Tensor, predictions: list[Prediction], noises: list[Tensor], to: list[Tensor]
+    def _probe(
+        self, loss: Tensor, predictions: list[Prediction], to: list[Tensor]
     ) -> Sequence[Tensor | None]:
         # The loss adds little, but it reaches whatever only a hand-written term of it uses.
         starts = [loss, *(prediction.values for prediction in predictions)]
-        noises = [self._signs(loss) * _LOSS_WEIGHT, *noises]
+        noises = [
+            random_signs(loss, self._generator) * _LOSS_WEIGHT,
+            *map(self._noise, predictions),
+        ]
         return torch.autograd.grad(starts, to, noises, retain_graph=True, allow_unused=True)
 
-    def _signs(self, like: Tensor) -> Tensor:
-        return random_signs(like, self._generator)
+    def _noise(self, prediction: Prediction) -> Tensor:
+        """The paper weighs outputs by the model's doubt. The layer form weighs them all alike."""
+        values, is_averaged, has_label = prediction
+        noise = random_signs(values, self._generator)
+        if has_label is not None:
+            noise *= has_label.unsqueeze(class_axis(values))
+        if self._rank:
+            return noise / math.sqrt(values.numel()) if is_averaged else noise
+        return noise if has_label is None else label_noise(values, noise)
 
     def _note_output(self, _model: nn.Module, _inputs: Any, output: Any) -> None:
         output = getattr(output, "logits", output)

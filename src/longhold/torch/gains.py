@@ -9,6 +9,8 @@ from torch import Tensor
 from longhold.torch.spectra import Spectrum
 from longhold.torch.tensors import precise
 
+_IS_X86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_HAS_ONEDNN = _IS_X86 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _LEAST_FOR_ONEDNN = 1_000_000  # multiplications; below this, its call costs more than it saves
 
 
@@ -26,7 +28,7 @@ class Gain:
         self._directions = [piece.to(like).contiguous() for piece in factor.mT.split(widths, 1)]
         self._weighted = [piece.to(like).contiguous() for piece in weighted.split(widths, 2)]
         self._suits_onednn = (
-            hasattr(torch.ops.mkldnn, "_linear_pointwise")
+            _HAS_ONEDNN
             and (like.device.type, like.dtype, len(factor)) == ("cpu", torch.float32, 1)
             and parts[0].numel() * factor.shape[1] >= _LEAST_FOR_ONEDNN
         )

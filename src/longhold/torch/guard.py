@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from longhold.torch.diagonal import DiagonalFilter, filter_steps
+from longhold.torch.diagonal import DiagonalFilter, filter_steps, pull_gradients
 from longhold.torch.layers import LayerFilter, restrain_steps, steer_gradients
 from longhold.torch.memory import Memory
 
@@ -20,6 +20,7 @@ class Guard(NamedTuple):
     diagonals: list[DiagonalFilter]
 
     def steer(self) -> None:
+        pull_gradients(self.diagonals, self.anchors)
         if self.layers:
             steer_gradients(self.layers, self.anchors)
 
@@ -77,7 +78,9 @@ class Guards:
             guard.anchors[parameter] = memory.anchors[name] = anchor.to(parameter)
             if diagonal := memory.diagonals.get(name):
                 if name not in self._diagonals:
-                    self._diagonals[name] = diagonal.filter_for(parameter, self._threshold)
+                    self._diagonals[name] = diagonal.filter_for(
+                        parameter, self._threshold, self._stiffness
+                    )
                 guard.diagonals.append(self._diagonals[name])
         for weight, layer in memory.layers.items():
             if names := tuple(n for n in (weight, memory.biases[weight]) if n and n in moving):

@@ -44,16 +44,18 @@ def random_signs(like: Tensor, generator: torch.Generator) -> Tensor:
     return (2 * bits.to(like.device) - 1).to(like.dtype)
 
 
-def label_noise(logits: Tensor, is_counted: Tensor, generator: torch.Generator) -> Tensor:
+def class_axis(logits: Tensor) -> int:
+    return min(1, logits.ndim - 1)
+
+
+def label_noise(logits: Tensor, signs: Tensor) -> Tensor:
     """Noise with the covariance that the logits' gradient has if the model draws the labels.
 
     Drawing real labels would leave almost every row of a confident model with no gradient.
     """
-    classes = min(1, logits.ndim - 1)
-    chances = logits.detach().float().softmax(classes)
-    noise = chances.sqrt() * random_signs(chances, generator)
-    noise = noise - chances * noise.sum(classes, keepdim=True)
-    return (noise * is_counted.unsqueeze(classes)).to(logits.dtype)
+    chances = logits.detach().float().softmax(class_axis(logits))
+    noise = chances.sqrt() * signs
+    return (noise - chances * noise.sum(class_axis(logits), keepdim=True)).to(logits.dtype)
 
 
 def _moved(value: Any, device: torch.device) -> Any:

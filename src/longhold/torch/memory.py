@@ -67,10 +67,12 @@ class Memory:
         def moved(values: dict[str, Any]) -> dict[str, Any]:
             return {names[name]: value for name, value in values.items() if name in names}
 
-        biases = {weight: bias and names.get(bias) for weight, bias in moved(self.biases).items()}
-        return Memory(
-            moved(self.layers), biases, moved(self.diagonals), moved(self.anchors), self.normalisers
-        )
+        layers, biases = moved(self.layers), moved(self.biases)
+        for weight, bias in biases.items():
+            biases[weight] = names.get(bias)
+            if bias and bias not in names:
+                layers[weight] = replace(layers[weight], factor=layers[weight].factor[:, :, :-1])
+        return Memory(layers, biases, moved(self.diagonals), moved(self.anchors), self.normalisers)
 
     def resized(self, name: str, old_shape: torch.Size, parameter: Tensor) -> "Memory":
         """For a parameter that has grown. Its new entries have no importance yet."""

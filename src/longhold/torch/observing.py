@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, linear
 from torch.overrides import TorchFunctionMode
 
+from longhold.torch.losses import class_axis
 from longhold.torch.patches import convolution_rows, linear_rows
 from longhold.torch.tensors import precise
 
@@ -110,5 +111,5 @@ def _alias(parameter: Any) -> Tensor:
 
 def _has_label(logits: Tensor, targets: Tensor, options: Mapping[str, Any]) -> Tensor:
     if targets.shape == logits.shape:  # probabilities
-        return targets.sum(min(1, logits.ndim - 1)) > 0
+        return targets.sum(class_axis(logits)) > 0
     return targets != options["ignore_index"]

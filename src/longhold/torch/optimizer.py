@@ -18,6 +18,8 @@ from longhold.torch.statistics import HeldStatistics
 from longhold.torch.tensors import grown, has_finite_gradients
 from longhold.torch.wrapping import OptimizerWrapper
 
+# In the layer form the pull holds short-term memory too, so less needs to be long-term.
+_THRESHOLDS = {"layer": 0.03, "diagonal": 3e-5}
 _SETTINGS = ("stiffness", "rank", "threshold")
 
 
@@ -41,8 +43,8 @@ class KalmanOptimizer(OptimizerWrapper):
         In the layer form, how many directions of a layer's inputs are told apart. A step's extra
         time and the memory are proportional to it.
     threshold
-        In the diagonal form, the share of its tensor's largest Fisher information above which a
-        weight is in long-term memory.
+        The share of its tensor's largest Fisher information above which a weight with the diagonal
+        form is in long-term memory. The default is 0.03 for "layer" and 0.00003 for "diagonal".
 
     Examples
     --------
@@ -68,12 +70,13 @@ class KalmanOptimizer(OptimizerWrapper):
         *,
         stiffness: float = 10.0,
         rank: int = 192,
-        threshold: float = 3e-5,
+        threshold: float | None = None,
     ) -> None:
         if not isinstance(model, nn.Module):
             raise TypeError(f"model must be a torch.nn.Module, not {type(model)}")
-        if covariance not in ("layer", "diagonal"):
+        if covariance not in _THRESHOLDS:
             raise ValueError(f"covariance must be 'layer' or 'diagonal', not {covariance!r}")
+        threshold = _THRESHOLDS[covariance] if threshold is None else threshold
         if not 0 <= stiffness < math.inf:
             raise ValueError(f"stiffness must be finite and 0 or more, not {stiffness}")
         if not isinstance(rank, int) or rank < 1:
@@ -112,7 +115,7 @@ class KalmanOptimizer(OptimizerWrapper):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """One step of the inner optimiser, filtered. It overwrites the layers' gradients."""
+        """One step of the inner optimiser, filtered. The layer form overwrites the gradients."""
         loss = self._evaluate(closure)
         guard = self._current_guard()
 
@@ -149,7 +152,8 @@ class KalmanOptimizer(OptimizerWrapper):
             self._follow_model()
             held = set(optimised)
             parameters = {name: p for name, p in self._parameters.items() if p in held}
-            self._guards = Guards(self._memory, parameters, self.stiffness, self.threshold)
+            stiffness = self.stiffness if self.covariance == "layer" else 0
+            self._guards = Guards(self._memory, parameters, stiffness, self.threshold)
             self._situation = situation
         return self._guards.for_this_step()
 

@@ -1,5 +1,6 @@
 """Small operations on parameters and their gradients."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -33,12 +34,12 @@ def fits_in(small: Sequence[int], large: Sequence[int]) -> bool:
 def all_finite(tensors: Iterable[Tensor]) -> bool:
     """One fast pass and one wait for the device, unless a total is not finite."""
     values = [t.coalesce().values() if t.is_sparse else t for t in tensors]
-    if not values:
-        return True
-    totals = [t.sum() for t in values] if values[0].is_cpu else torch._foreach_norm(values)
-    if torch.stack([total.to(values[0].device) for total in totals]).sum().isfinite():
-        return True
-    return all(t.isfinite().all() for t in values)  # a total can overflow where no term does
+    total = sum(abs(t.sum().item()) for t in values if t.is_cpu)
+    if elsewhere := [t for t in values if not t.is_cpu]:
+        norms = [norm.to(elsewhere[0].device) for norm in torch._foreach_norm(elsewhere)]
+        total += torch.stack(norms).sum().item()
+    # A total can overflow where no term does.
+    return math.isfinite(total) or all(t.isfinite().all() for t in values)
 
 
 def has_finite_gradients(parameters: Iterable[Tensor]) -> bool:
