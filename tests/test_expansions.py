@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from longhold.codes import GRAIN
+from longhold.expansions.filters import GAINS, GRIDS, windows
 from longhold.expansions import Filters, Projection, Tiles, filter_bank, resizing
 from longhold.expansions.coordinates import REACHES, cycles_of, place
 from longhold.expansions.scales import Scales
@@ -73,20 +74,33 @@ def test_cycles_of_a_date():
 
 @pytest.mark.parametrize("n_channels", [1, 3])
 def test_filters_match_a_plain_convolution(rng, n_channels):
-    filters = Filters.draw(3, size=18 * 20, rng=rng)
+    filters = Filters.draw(3, size=1_300, rng=rng)
     images = rng.integers(0, 256, (3, 32, 32, n_channels), np.uint8)
     images[:, :14, :20], images[:, 0, -1], images[:, -1, -1] = 90, 0, 255  # some of it is blank
 
-    pixels = np.broadcast_to(images, (3, 32, 32, 3)).astype(float)
-    patches = sliding_window_view(pixels, (5, 5), axis=(1, 2)).reshape(3, 28, 28, 75)
-    contrast = np.sqrt(patches.var(axis=3, keepdims=True) + filter_bank.CONTRAST_FLOOR * 255**2)
-    responses = patches @ filters.bank.reshape(75, -1) / 256 / contrast
-    passed = np.maximum(np.concatenate([responses, -responses], axis=3) - 1.1, 0)
-    pooled = passed.reshape(3, 7, 4, 7, 4, -1).sum(axis=(2, 4)).reshape(3, 49, -1)
-    expected = 4 * np.sqrt(filters.windows @ pooled).reshape(3, -1)
+    def both_layers(pixels):
+        patches = sliding_window_view(pixels, (5, 5), axis=(1, 2)).reshape(3, 28, 28, 75)
+        variance = patches.var(axis=3, keepdims=True) + filter_bank.CONTRAST_FLOOR * 255**2
+        responses = patches @ filters.bank.reshape(75, -1) / 256 / np.sqrt(variance)
+        passed = np.maximum(np.concatenate([responses, -responses], axis=3) - 1.1, 0)
+        pooled = passed.reshape(3, 7, 4, 7, 4, -1).mean(axis=(2, 4))
+        squares = sliding_window_view(np.sqrt(pooled) @ filters.mixing, (2, 2), axis=(1, 2))
+        squares = np.moveaxis(squares, 3, -1).reshape(3, 36, -1)
+        threshold = 0.5 * np.sqrt(np.square(squares).mean(axis=2, keepdims=True))
+        return (
+            np.sqrt(windows(7, GRIDS[0]) @ pooled.reshape(3, 49, -1)).reshape(3, -1, filters.bank.shape[2]),
+            windows(6, GRIDS[1]) @ np.maximum(squares @ filters.second_bank - threshold, 0),
+        )
 
-    assert expected.mean() > 0.2
-    assert_allclose(filters.encode(images).dense[:, :-6], expected, atol=0.51 / GRAIN)
+    pixels = np.broadcast_to(images, (3, 32, 32, 3)).astype(float)
+    layers = zip(both_layers(pixels), both_layers(pixels[:, :, ::-1]), filters.n_kept, GAINS, strict=True)
+    expected = [
+        gain * terms.reshape(3, -1)
+        for own, mirrored, (n_sums, n_differences), gain in layers
+        for terms in ((own + mirrored)[..., :n_sums], (own - mirrored)[..., :n_differences])
+    ]
+    assert min(np.abs(part).mean() for part in expected) > 0.05
+    assert_allclose(filters.encode(images).dense[:, :-6], np.hstack(expected), atol=0.51 / GRAIN)
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (28, 28), (100, 57)])

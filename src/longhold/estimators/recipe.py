@@ -15,7 +15,7 @@ from longhold.records import record
 WIDE = 256  # columns, from which a table of numbers gets the projection
 MAX_SIZE = 16_384
 DEFAULT_SIZE = 4_096
-DEFAULT_FILTERS_SIZE = 3_168  # a dense code costs the square of its width for every row
+DEFAULT_FILTERS_SIZE = 3_072  # a dense code costs the square of its width for every row
 DEFAULT_ADAPTIVE_TILES_SIZE = 8_192  # the adaptive readout's cost grows only linearly
 
 

@@ -1,34 +1,40 @@
-"""Filters: the expansion for images.
+"""Filters: the expansion for images. Nothing depends on data, so there is no calibration.
 
-Each filter's response is divided by the local contrast, thresholded on both signs, averaged over
-a grid of overlapping windows, and square-rooted. Nothing depends on data, so there is no
-calibration.
+Two layers of fixed filters are averaged over overlapping windows, for the image and for its mirror
+image. Most terms are sums of the two, so a photograph teaches its mirror image too. The rest are
+differences, which tell b from d.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from longhold.codes import GRAIN, Code
 from longhold.compiling import kernel
 from longhold.expansions import filter_bank, resizing
+from longhold.expansions.convolution import (
+    BANK_LEVELS,
+    FILTERS_AT_ONCE,
+    PATCH,
+    POOLS,
+    SQUARES,
+    Bank,
+    Layers,
+    Workspace,
+    respond,
+)
 from longhold.records import Sizes, record
 from longhold.threads import for_each_slice
+from longhold.vectors import padded, padded_zeros
 
-_PATCH = filter_bank.SIDE
-_POSITIONS = resizing.SIDE - _PATCH + 1  # of a patch, along each side
-_POOL = 4  # responses are first summed over squares of this side
-_POOLS = _POSITIONS // _POOL
-_PER_POOL = _POOL**2
-_FOOTPRINT = _POOL + _PATCH - 1  # the side of the pixels that a pool sees
-_GRID = 3
-_WINDOW_WIDTH = 0.55  # in cells of the grid
-_THRESHOLD = 1.1
-_BANK_LEVELS = 256  # whole numbers make BLAS exact, whichever way it orders its sums
-_GAIN = 4.0
+GRIDS = (3, 2)  # of windows along each side, for each layer
+GAINS = (2.8, 6.0)  # of each layer's terms
+EXPOSURE_GAIN = 4.0
+_SHARES = np.array([[0.37, 0.12], [0.35, 0.16]])  # of the code: (layers, sums and differences)
+_WINDOW_WIDTH = 0.48  # in cells of the grid
 _PIXELS_PER_TASK = 1 << 16
-_VARIANCE_FLOOR = filter_bank.CONTRAST_FLOOR * resizing.WHITE**2
 
 
 @record
@@ -37,36 +43,47 @@ class Filters:
     """Encodes images as (height, width, channels). Grey ones count as equal in every channel."""
 
     bank: np.ndarray  # (channels, patch * patch, filters) float32, whole numbers
-    windows: np.ndarray  # (grid * grid, pools * pools) float32
+    mixing: np.ndarray  # (2 * filters, mixes) float32
+    second_bank: np.ndarray  # (4 * mixes, second filters) float32
+    n_kept: np.ndarray  # (layers, 2) how many filters give sums, and how many give differences
 
     n_cells = 0
 
     @classmethod
     def draw(cls, n_channels: int, *, size: int, rng: np.random.Generator) -> "Filters":
-        n_filters = max(1, size // (2 * _GRID**2))
-        bank = np.rint(_BANK_LEVELS * filter_bank.draw_bank(n_filters, n_channels, rng))
-        bank = np.moveaxis(bank, 2, 0).reshape(n_channels, -1, n_filters)
+        n_terms_each = np.array([[2 * GRIDS[0] ** 2], [GRIDS[1] ** 2]])
+        n_kept = np.maximum(np.rint(size * _SHARES / n_terms_each), 1).astype(np.int64)
+        n_first = _round_up(n_kept[0, 0], FILTERS_AT_ONCE // 2)
+        n_second = _round_up(n_kept[1, 0], FILTERS_AT_ONCE)
+        n_mixes = _round_up(n_first * 3 // 4, FILTERS_AT_ONCE)
 
-        pool_centres = (np.arange(_POOLS) + 0.5) * _GRID / _POOLS
-        offsets = pool_centres - (np.arange(_GRID)[:, None] + 0.5)
-        window = np.exp(-((offsets / _WINDOW_WIDTH) ** 2) / 2)
-        window /= window.sum(axis=1, keepdims=True) * _POOL
-        return cls(
-            np.ascontiguousarray(bank, np.float32), np.kron(window, window).astype(np.float32)
-        )
+        bank = np.rint(BANK_LEVELS * filter_bank.draw_bank(n_first, n_channels, rng))
+        bank = np.moveaxis(bank, 2, 0).reshape(n_channels, -1, n_first)
+        mixing = rng.normal(size=(2 * n_first, n_mixes))
+        mixing -= mixing.mean(axis=0)  # or every mix would mostly tell how busy a pool is
+        second = rng.normal(size=(4 * n_mixes, n_second))
+        mixing, second = (each / np.linalg.norm(each, axis=0) for each in (mixing, second))
+        bank, mixing, second = (np.ascontiguousarray(each, np.float32) for each in (bank, mixing, second))
+        return cls(bank, mixing, second, n_kept)
 
     @property
     def width(self) -> int:
-        n_channels, _, n_filters = self.bank.shape
-        return 2 * n_filters * len(self.windows) + 3 + n_channels
+        n_first, n_second = self.n_kept.sum(axis=1).tolist()
+        return 2 * n_first * GRIDS[0] ** 2 + n_second * GRIDS[1] ** 2 + 3 + len(self.bank)
 
     @property
     def ridge(self) -> float:
-        return 20.0
+        return self.width / 64
 
     def check_sizes(self, sizes: Sizes) -> None:
-        sizes.array(self.bank, np.float32, "channels", _PATCH**2, "filters")
-        sizes.array(self.windows, np.float32, _GRID**2, _POOLS**2)
+        n_first, n_mixes, n_second = (each.shape[-1] for each in (self.bank, self.mixing, self.second_bank))
+        sizes.array(self.bank, np.float32, "channels", PATCH**2, n_first)
+        sizes.array(self.mixing, np.float32, 2 * n_first, n_mixes)
+        sizes.array(self.second_bank, np.float32, 4 * n_mixes, n_second)
+        sizes.indices(self.n_kept[:1], n_first + 1, 1, 2)
+        sizes.indices(self.n_kept[1:], n_second + 1, 1, 2)
+        if any(n == 0 or n % FILTERS_AT_ONCE for n in (2 * n_first, n_mixes, n_second)):
+            raise ValueError("a bank of filters has an odd size")
 
     def encode(self, images: np.ndarray | Sequence[np.ndarray]) -> Code:
         """`images` is one array, or a sequence of images whose sizes may differ."""
@@ -87,93 +104,58 @@ class Filters:
 
     def _encode_alike(self, images: np.ndarray, dense: np.ndarray) -> None:
         pixels, exposure = resizing.standardise(images)
-        n_channels, _, n_filters = self.bank.shape
-        is_grey = images.shape[3] == 1
-        bank = self.bank.sum(axis=0) if is_grey else self.bank.reshape(-1, n_filters)
-        _respond(pixels, bank, self.windows, dense)
-        exposure = np.rint(exposure * _GAIN * GRAIN + 1e-4) / GRAIN
-        dense[:, -3 - n_channels] = _GAIN  # an intercept, for images with nothing else in them
-        dense[:, -2 - n_channels : -n_channels] = exposure[:, :2]
-        dense[:, -n_channels:] = exposure[:, 2:]
+        layers = self._layers[images.shape[3]]
+        first, second = (
+            padded_zeros(len(images), 2, grid**2, n_filters)
+            for grid, n_filters in zip(GRIDS, (len(self.mixing), self.second_bank.shape[1]), strict=True)
+        )
+        respond(pixels.reshape(len(images), -1), layers, Workspace.for_layers(layers), first, second)
+        first = np.sqrt(first, out=first).reshape(len(images), 2, -1, self.bank.shape[2])
+        end = _mix_views(first, self.n_kept[0], GAINS[0], dense, 0)
+        end = _mix_views(second, self.n_kept[1], GAINS[1], dense, end)
+        dense[:, end] = EXPOSURE_GAIN  # an intercept, for images with nothing else in them
+        exposure = np.rint(exposure * EXPOSURE_GAIN * GRAIN + 1e-4) / GRAIN
+        dense[:, end + 1 : end + 3], dense[:, end + 3 :] = exposure[:, :2], exposure[:, 2:]
+
+    @cached_property
+    def _layers(self) -> dict[int, Layers]:
+        """By the number of channels in an image."""
+        patches = self.bank.reshape(len(self.bank), PATCH, PATCH, -1)
+        with_mirrors = np.concatenate([patches, patches[:, :, ::-1]], axis=-1)
+        return {
+            len(bank): Layers(
+                Bank.first(padded(bank.reshape(-1, bank.shape[-1]))),
+                Bank.mixing(padded(self.mixing)),
+                Bank.second(padded(self.second_bank)),
+                windows(POOLS, GRIDS[0]),
+                windows(SQUARES, GRIDS[1]),
+            )
+            for bank in (with_mirrors, with_mirrors.sum(axis=0, keepdims=True))
+        }
+
+
+def windows(side: int, grid: int) -> np.ndarray:
+    """(grid * grid, side * side) Gaussian weights that each add up to 1."""
+    offsets = (np.arange(side) + 0.5) * grid / side - (np.arange(grid)[:, None] + 0.5)
+    window = np.exp(-((offsets / _WINDOW_WIDTH) ** 2) / 2)
+    window /= window.sum(axis=1, keepdims=True)
+    return np.kron(window, window).astype(np.float32)
+
+
+def _round_up(number: int, step: int) -> int:
+    return -(-int(number) // step) * step
 
 
 @kernel
-def _respond(images: np.ndarray, bank: np.ndarray, windows: np.ndarray, dense: np.ndarray) -> None:
-    n_taps, n_filters = bank.shape
-    patches = np.empty((_POOLS * _PER_POOL, n_taps), np.float32)
-    responses = np.empty((_POOLS * _PER_POOL, n_filters), np.float32)
-    gains = np.empty(_POOLS * _PER_POOL, np.float32)
-    pooled = np.empty((_POOLS * _POOLS, 2 * n_filters), np.float32)
-    windowed = np.empty((len(windows), 2 * n_filters), np.float32)
-    lively = np.empty(_POOLS, np.int64)
-    for index, image in enumerate(images):
-        pooled.fill(0)
-        for band in range(_POOLS):  # one row of pools at a time, to stay in cache
-            count = 0
-            for column in range(_POOLS):
-                if not _is_blank(image, band * _POOL, column * _POOL):
-                    _cut_patches(image, band * _POOL, column * _POOL, patches[count * _PER_POOL :])
-                    lively[count] = band * _POOLS + column
-                    count += 1
-            if count:
-                np.dot(patches[: count * _PER_POOL], bank, responses[: count * _PER_POOL])
-            _contrast_gains(patches[: count * _PER_POOL], gains)
-            for slot in range(count):
-                first = slot * _PER_POOL
-                _pool(responses[first:], gains[first:], pooled[lively[slot]])
-        np.dot(windows, pooled, windowed)
-        for term, mean in enumerate(windowed.ravel()):
-            dense[index, term] = np.rint(np.float32(_GAIN * GRAIN) * np.sqrt(mean)) / GRAIN
-
-
-@kernel
-def _is_blank(image: np.ndarray, top: int, left: int) -> bool:
-    """Whether a pool sees one shade of grey, to which no filter responds."""
-    for channel in range(len(image)):
-        for y in range(top, top + _FOOTPRINT):
-            for x in range(left, left + _FOOTPRINT):
-                if image[channel, y, x] != image[0, top, left]:
-                    return False
-    return True
-
-
-@kernel
-def _cut_patches(image: np.ndarray, top: int, left: int, patches: np.ndarray) -> None:
-    """Fill the first rows of `patches` with those of one pool."""
-    for position in range(_PER_POOL):
-        y, x = np.uint32(top + position // _POOL), np.uint32(left + position % _POOL)
-        for channel in range(len(image)):
-            for down in range(_PATCH):
-                tap = np.uint32((channel * _PATCH + down) * _PATCH)
-                for right in range(_PATCH):
-                    patches[position, tap + right] = image[channel, y + down, x + right]
-
-
-@kernel
-def _contrast_gains(patches: np.ndarray, gains: np.ndarray) -> None:
-    """One over each patch's standard deviation, in the units of the bank."""
-    share = 1 / patches.shape[1]
-    for position in range(len(patches)):
-        total = squares = np.float32(0)
-        for tap in range(patches.shape[1]):
-            total += patches[position, tap]
-            squares += patches[position, tap] * patches[position, tap]
-        gains[position] = squares * share - (total * share) ** 2 + _VARIANCE_FLOOR
-    for position in range(len(patches)):
-        gains[position] = np.float32(1 / _BANK_LEVELS) / np.sqrt(gains[position])
-
-
-@kernel
-def _pool(responses: np.ndarray, gains: np.ndarray, pooled: np.ndarray) -> None:
-    """Add up what passes the threshold in one pool: positive responses, then negative ones."""
-    n_filters, threshold = responses.shape[1], np.float32(_THRESHOLD)
-    above, below = pooled[:n_filters], pooled[n_filters:]
-    for first in range(0, _PER_POOL, _POOL):
-        for column in range(n_filters):
-            positive, negative = above[column], below[column]
-            for step in range(_POOL):
-                position = np.uint32(first + step)
-                response = responses[position, column] * gains[position]
-                positive += max(response - threshold, np.float32(0))
-                negative += max(-response - threshold, np.float32(0))
-            above[column], below[column] = positive, negative
+def _mix_views(views: np.ndarray, n_kept: np.ndarray, gain: float, dense: np.ndarray, start: int) -> int:
+    """From (images, 2, groups, filters), write sums and then differences. Return where they end."""
+    scale, end = np.float32(gain * GRAIN), start
+    for row in range(len(views)):
+        end = start
+        for sign, n_filters in (np.float32(1), n_kept[0]), (np.float32(-1), n_kept[1]):
+            for group in range(views.shape[2]):
+                own, mirrored, terms = views[row, 0, group], views[row, 1, group], dense[row, end:]
+                for at in range(n_filters):
+                    terms[at] = np.rint(scale * (own[at] + sign * mirrored[at])) * np.float32(1 / GRAIN)
+                end += n_filters
+    return end
