@@ -25,14 +25,27 @@ def _spoiled(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Iterator
     """From a table of ten columns that all matter."""
     for n_columns in 100, 500:
         noise = rng.permuted(np.tile(X, n_columns // 10 - 1), axis=0)
-        yield f"{n_columns} columns, of which 10 matter", rng.permutation(np.c_[X, noise], axis=1), y
+        yield (
+            f"{n_columns} columns, of which 10 matter",
+            rng.permutation(np.c_[X, noise], axis=1),
+            y,
+        )
     table = pd.DataFrame(X).rename(columns=str)
     yield "An ID column", table.assign(id=[f"r{n}" for n in rng.permutation(len(y))]), y
-    categories = {name: pd.qcut(table[name], 6, labels=rng.permutation(list("uvwxyz"))).astype(str) for name in table.columns[:8]}
+    categories = {
+        name: pd.qcut(table[name], 6, labels=rng.permutation(list("uvwxyz"))).astype(str)
+        for name in table.columns[:8]
+    }
     yield "Mostly categorical", table.assign(**categories), y
     few = rng.choice(len(y), 286, replace=False)
     yield "200 rows", X[few], y[few]
-    yield "10% wrong labels", X, np.where(rng.random(len(y)) < 0.1, (y + rng.integers(1, y.max() + 1, len(y))) % (y.max() + 1), y)
+    yield (
+        "10% wrong labels",
+        X,
+        np.where(
+            rng.random(len(y)) < 0.1, (y + rng.integers(1, y.max() + 1, len(y))) % (y.max() + 1), y
+        ),
+    )
     yield "Heavy tails", X + 0.3 * X.std(axis=0) * rng.standard_cauchy(X.shape), y
 
 
@@ -47,7 +60,10 @@ def for_design() -> Iterator[Table]:
     X, y = make_classification(6_000, 10, n_classes=3, random_state=0, **all_matter)
     yield from _spoiled(X, y, rng)
     yield "1,000 classes", *make_blobs(12_000, 12, centers=1_000, cluster_std=2.5, random_state=0)
-    yield "1% positives", *_with_one_percent(*make_classification(24_000, 10, random_state=1, **all_matter))
+    yield (
+        "1% positives",
+        *_with_one_percent(*make_classification(24_000, 10, random_state=1, **all_matter)),
+    )
     yield "One sharp threshold", X, (X[:, 3] > 0.4).astype(int)
 
 

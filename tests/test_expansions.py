@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from longhold.codes import GRAIN
-from longhold.expansions.filters import GAINS, GRIDS, windows
 from longhold.expansions import Filters, Projection, Tiles, filter_bank, resizing
 from longhold.expansions.coordinates import REACHES, cycles_of, place
+from longhold.expansions.filters import GAINS, GRIDS, windows
 from longhold.expansions.scales import Scales
 
 
@@ -88,12 +88,16 @@ def test_filters_match_a_plain_convolution(rng, n_channels):
         squares = np.moveaxis(squares, 3, -1).reshape(3, 36, -1)
         threshold = 0.5 * np.sqrt(np.square(squares).mean(axis=2, keepdims=True))
         return (
-            np.sqrt(windows(7, GRIDS[0]) @ pooled.reshape(3, 49, -1)).reshape(3, -1, filters.bank.shape[2]),
+            np.sqrt(windows(7, GRIDS[0]) @ pooled.reshape(3, 49, -1)).reshape(
+                3, -1, filters.bank.shape[2]
+            ),
             windows(6, GRIDS[1]) @ np.maximum(squares @ filters.second_bank - threshold, 0),
         )
 
     pixels = np.broadcast_to(images, (3, 32, 32, 3)).astype(float)
-    layers = zip(both_layers(pixels), both_layers(pixels[:, :, ::-1]), filters.n_kept, GAINS, strict=True)
+    layers = zip(
+        both_layers(pixels), both_layers(pixels[:, :, ::-1]), filters.n_kept, GAINS, strict=True
+    )
     expected = [
         gain * terms.reshape(3, -1)
         for own, mirrored, (n_sums, n_differences), gain in layers

@@ -82,6 +82,7 @@ def plain_adaptive(code, targets, weights):
     n_blocks, n_cells, n_terms = code.cells.shape[1], code.n_cells, code.dense.shape[1]
     coefficients = np.zeros((4, code.width + 1, targets.shape[1]))
     variances, products, mixture = np.ones((4, code.width + 1)), np.zeros((4, 4)), np.full(4, 0.25)
+    shares = np.where(np.arange(n_blocks) < n_blocks // 4, adaptive.COARSE_PRIOR[:, None], 1.0)
     mean, power, predictions = np.zeros(n_terms), 0.0, []
     for step, (row, target, weight) in enumerate(
         zip(code.to_array(), targets, weights, strict=True)
@@ -101,7 +102,12 @@ def plain_adaptive(code, targets, weights):
         power += (centred @ centred - power) / (step + 1)
         unit = 1 / max(power, 1)
         values = np.r_[cells, centred, 1]
-        priors = np.r_[cells / n_blocks, np.full(n_terms, unit), adaptive.INTERCEPT_VARIANCE]
+        priors = np.zeros((4, code.width + 1))
+        priors[:, code.cells[step]] = shares / shares.sum(axis=1, keepdims=True)
+        priors[:, n_cells:-1], priors[:, -1] = (
+            adaptive.DENSE_VARIANCE * unit,
+            adaptive.INTERCEPT_VARIANCE,
+        )
         activity = np.r_[cells, np.minimum(1, n_terms * unit * centred**2), 1]
         variances += np.outer(adaptive.PROCESS_NOISE, activity)
         innovation = variances * priors @ values**2 + adaptive.MEASUREMENT_NOISE / weight

@@ -221,6 +221,9 @@ def predict(
     keep: Annotated[
         list[str] | None, Option(metavar="COL", help="A column to pass through, such as an ID.")
     ] = None,
+    familiarity: Annotated[
+        bool, Option("--familiarity", help="Add how like the learned rows each is, from 0 to 1.")
+    ] = False,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
     date_order: Dates = None,
@@ -230,9 +233,8 @@ def predict(
     from longhold.cli.predicting import predict_file
 
     with one_message_on_error():
-        predict_file(
-            model, data, output, keep or [], _conventions(encoding, decimal, date_order, sheet)
-        )
+        conventions = _conventions(encoding, decimal, date_order, sheet)
+        predict_file(model, data, output, keep or [], conventions, with_familiarity=familiarity)
 
 
 @app.command()

@@ -31,12 +31,20 @@ _PROBABILITIES_AT_ONCE = 1 << 22
 
 
 def predict_file(
-    model_path: Path, data: Path, output: Path | None, keep: list[str], conventions: Conventions
+    model_path: Path,
+    data: Path,
+    output: Path | None,
+    keep: list[str],
+    conventions: Conventions,
+    *,
+    with_familiarity: bool = False,
 ) -> None:
     if output is not None:
         _refuse_harm(output, model_path, data)
     estimator = load(model_path)
     require_plain_rows(estimator)
+    if with_familiarity and not hasattr(estimator, "familiarity"):
+        raise ValueError("--familiarity needs the default method; a network keeps no covariance")
     learner = estimator.model_.learner
     needs, watch = Needs.of(estimator.model_, keep=keep), RangeWatch(learner)
     with (
@@ -52,6 +60,8 @@ def predict_file(
                 if isinstance(estimator, BaseClassifier)
                 else _quantities(estimator, rows)
             )
+            if with_familiarity:
+                results["familiarity"] = estimator.familiarity(already_read(rows)).round(4).tolist()
             kept = {
                 f"input_{name}" if name in results else name: cells.to_pylist()
                 for name, cells in part.kept().items()

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils._param_validation import StrOptions
 
@@ -14,11 +14,9 @@ from longhold.estimators.base import Estimator
 from longhold.estimators.labels import Labels, as_label, read_labels
 from longhold.estimators.model import Model
 from longhold.estimators.parts import AnyRecipe
+from longhold.estimators.scores import estimates, log_odds
 from longhold.estimators.weights import read_weights
 
-_TEMPERATURE = 0.85  # in standard deviations of the scores' noise
-_LEAST_VARIANCE = 1e-4
-_NOISE_FLOOR = 0.08
 _NEVER = -1e30
 
 CLASS_WEIGHTS = [dict, StrOptions({"balanced"}), None]
@@ -53,14 +51,11 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
     def _probabilities(self, X: Any, labels: Labels, outputs: slice) -> np.ndarray:
         model = replace(self.model_, targets=labels)
         readout, counts = model.learner.readout, model.learner.totals[outputs]
-        variance = readout.noise()[outputs].sum() / max(np.count_nonzero(counts) - 1, 1)
-        temperature = _TEMPERATURE * math.sqrt(max(variance, _LEAST_VARIANCE))
+        as_probabilities = _scores_of(model).probabilities(readout, outputs, counts)
 
         def probabilities(code: Any) -> np.ndarray:
             scores = self._weigh(model, readout.predict(code)[:, outputs], counts)
-            if model.learner.recipe.drift:  # its noise leaves out much that is still uncertain
-                scores /= np.sqrt(1 + readout.leverage(code))[:, None]
-            return softmax(scores / temperature, axis=1)
+            return as_probabilities(scores, code)
 
         return self._map_codes(X, probabilities)
 
@@ -73,16 +68,10 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
         return model.targets.array[self._weigh(model, outputs, totals).argmax(axis=1)]
 
     def _weigh(self, model: Model[Labels], scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Scores estimate probabilities: apply the classes' weights, then restore the sum."""
         weights = self._class_weights(model.targets, counts) * (counts > 0)
-        needs_boost = not model.learner.recipe.drift and self.class_weight != "balanced"
-        weighed = scores * _rare_class_boost(counts) if needs_boost else scores
         if self.class_weight is not None:
-            # Multiplying a score that is mere noise would hand most rows to a heavy class.
-            lightest = np.min(weights, axis=-1, keepdims=True, initial=np.inf, where=weights > 0)
-            weighed = weighed + (weights / lightest - 1) * np.maximum(weighed - _NOISE_FLOOR, 0)
-        weighed = np.where(weights > 0, weighed, _NEVER)
-        return weighed * (_mass(scores) / _mass(weighed))
+            scores = _scores_of(model).weigh(scores, weights)
+        return np.where(weights > 0, scores, _NEVER)
 
     def _class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
         if self.class_weight is None:
@@ -102,17 +91,5 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
         return weights
 
 
-def _mass(scores: np.ndarray) -> np.ndarray:
-    return np.maximum(scores, 0).sum(axis=1, keepdims=True) + 1e-3
-
-
-def _rare_class_boost(counts: np.ndarray) -> np.ndarray:
-    """Least squares shrinks a class with few rows until it is never predicted; this undoes that.
-
-    The boost peaks at about 15 rows: fewer may be typing mistakes, and many need no help. It
-    fades for a class that is not small beside both a typical class and the whole.
-    """
-    total = np.maximum(counts.sum(axis=-1, keepdims=True), 1e-30)
-    typical = np.maximum((counts * counts).sum(axis=-1, keepdims=True) / total, 1e-30)
-    rarity = 1 / (1 + (counts / np.minimum(0.1 * typical, 0.015 * total)) ** 2)
-    return 1 + 11 * rarity * counts / (counts + 5) / (1 + (counts / 35) ** 2)
+def _scores_of(model: Model[Labels]) -> ModuleType:
+    return estimates if model.learner.recipe.drift else log_odds

@@ -5,6 +5,8 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from longhold.encoders import Encoder
@@ -39,6 +41,15 @@ class DefaultEstimator(Estimator[Targets]):
         self.encoder = encoder
         self.random_state = random_state
 
+    def familiarity(self, X: Any) -> np.ndarray:
+        """From 0 to 1, how like the learned rows each row is. The lowest deserve a look.
+
+        It falls with the readout's uncertainty about the row, and for a classifier, with the
+        distance from its outputs to those of every class. It is a ranking, not a probability.
+        """
+        readout: Any = self._learned().learner.readout
+        return 1 / (1 + self._map_codes(X, readout.strangeness))
+
     def move_encoder(self, name: str | os.PathLike[str]) -> Self:
         """Look for the same encoder in another folder, or under another name on the hub."""
         learner = self.model_.learner
@@ -52,7 +63,13 @@ class DefaultEstimator(Estimator[Targets]):
         return self
 
     def _recipe_with(self, seed: int) -> Recipe:
-        recipe = Recipe(self.expansion, self.size and int(self.size), bool(self.drift), seed)
+        recipe = Recipe(
+            self.expansion,
+            self.size and int(self.size),
+            bool(self.drift),
+            seed,
+            is_classifier(self),
+        )
         if self.encoder is None:
             return recipe
         if self.expansion not in ("auto", "projection"):

@@ -21,8 +21,14 @@ from longhold.records import RECORDS, Sizes, parts_of
 
 def to_document(value: Any) -> Any:
     match value:
-        case ExactReadout(ridge, sums):
-            return _node("ExactReadout", ridge=ridge, sums=sums, coefficients=value.solve())
+        case ExactReadout(ridge, sums, has_classes):
+            return _node(
+                "ExactReadout",
+                ridge=ridge,
+                sums=sums,
+                has_classes=has_classes,
+                coefficients=value.solve(),
+            )
         case Gram():
             return _node("Gram", **value.pack())
         case BaseEstimator():

@@ -45,7 +45,11 @@ class Bank(NamedTuple):
     @classmethod
     def mixing(cls, weights: np.ndarray) -> "Bank":
         """Over (pools, inputs) values, one pool at a time."""
-        return cls(weights, _indices(np.arange(len(weights))), _indices(np.arange(_POOL_ROWS) * len(weights)))
+        return cls(
+            weights,
+            _indices(np.arange(len(weights))),
+            _indices(np.arange(_POOL_ROWS) * len(weights)),
+        )
 
     @classmethod
     def second(cls, weights: np.ndarray) -> "Bank":

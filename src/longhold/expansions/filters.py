@@ -7,7 +7,7 @@ differences, which tell b from d.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -63,8 +63,8 @@ class Filters:
         mixing -= mixing.mean(axis=0)  # or every mix would mostly tell how busy a pool is
         second = rng.normal(size=(4 * n_mixes, n_second))
         mixing, second = (each / np.linalg.norm(each, axis=0) for each in (mixing, second))
-        bank, mixing, second = (np.ascontiguousarray(each, np.float32) for each in (bank, mixing, second))
-        return cls(bank, mixing, second, n_kept)
+        as_stored = partial(np.ascontiguousarray, dtype=np.float32)
+        return cls(as_stored(bank), as_stored(mixing), as_stored(second), n_kept)
 
     @property
     def width(self) -> int:
@@ -76,7 +76,9 @@ class Filters:
         return self.width / 64
 
     def check_sizes(self, sizes: Sizes) -> None:
-        n_first, n_mixes, n_second = (each.shape[-1] for each in (self.bank, self.mixing, self.second_bank))
+        n_first, n_mixes, n_second = (
+            each.shape[-1] for each in (self.bank, self.mixing, self.second_bank)
+        )
         sizes.array(self.bank, np.float32, "channels", PATCH**2, n_first)
         sizes.array(self.mixing, np.float32, 2 * n_first, n_mixes)
         sizes.array(self.second_bank, np.float32, 4 * n_mixes, n_second)
@@ -107,9 +109,13 @@ class Filters:
         layers = self._layers[images.shape[3]]
         first, second = (
             padded_zeros(len(images), 2, grid**2, n_filters)
-            for grid, n_filters in zip(GRIDS, (len(self.mixing), self.second_bank.shape[1]), strict=True)
+            for grid, n_filters in zip(
+                GRIDS, (len(self.mixing), self.second_bank.shape[1]), strict=True
+            )
         )
-        respond(pixels.reshape(len(images), -1), layers, Workspace.for_layers(layers), first, second)
+        respond(
+            pixels.reshape(len(images), -1), layers, Workspace.for_layers(layers), first, second
+        )
         first = np.sqrt(first, out=first).reshape(len(images), 2, -1, self.bank.shape[2])
         end = _mix_views(first, self.n_kept[0], GAINS[0], dense, 0)
         end = _mix_views(second, self.n_kept[1], GAINS[1], dense, end)
@@ -147,7 +153,9 @@ def _round_up(number: int, step: int) -> int:
 
 
 @kernel
-def _mix_views(views: np.ndarray, n_kept: np.ndarray, gain: float, dense: np.ndarray, start: int) -> int:
+def _mix_views(
+    views: np.ndarray, n_kept: np.ndarray, gain: float, dense: np.ndarray, start: int
+) -> int:
     """From (images, 2, groups, filters), write sums and then differences. Return where they end."""
     scale, end = np.float32(gain * GRAIN), start
     for row in range(len(views)):
@@ -156,6 +164,8 @@ def _mix_views(views: np.ndarray, n_kept: np.ndarray, gain: float, dense: np.nda
             for group in range(views.shape[2]):
                 own, mirrored, terms = views[row, 0, group], views[row, 1, group], dense[row, end:]
                 for at in range(n_filters):
-                    terms[at] = np.rint(scale * (own[at] + sign * mirrored[at])) * np.float32(1 / GRAIN)
+                    terms[at] = np.rint(scale * (own[at] + sign * mirrored[at])) * np.float32(
+                        1 / GRAIN
+                    )
                 end += n_filters
     return end

@@ -1,10 +1,10 @@
 """Tiles: the expansion for tables.
 
-Each block makes five cuts through a few columns, and the sides on which a row falls name one of
-its 32 cells. A cut is a square wave, so it keeps cutting past the calibrated range.
+Each block makes some cuts through a few columns, and the sides on which a row falls name one of
+its cells. A cut is a square wave, so it keeps cutting past the calibrated range.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from longhold.records import Sizes, record
 from longhold.threads import for_each_slice, slices
 
 CUTS_PER_BLOCK = 5
-CELLS_PER_BLOCK = 2**CUTS_PER_BLOCK
+MAX_CUTS = 8
 MAX_COLUMNS = 4_096
 
 _SHARE_BY_COLUMN_COUNT = (0.04, 0.10, 0.03, 0.03, 0.80)  # of blocks that cut 1, 2, ... columns
 _SHARE_BY_REACH = (0.12, 0.33, 0.2, 0.12, 0.15, 0.08)
 _OBLIQUE_SHARE = 0.6
 _MAX_ZOOM = 8.0  # of a block with two columns, which can afford to be fine
+_COARSE_CUTS = (2, 3, 4)
 _ROWS_IN_CACHE = 256
 
 
@@ -37,12 +38,14 @@ class Cuts:
     phases: np.ndarray  # (blocks, cuts)
 
     @classmethod
-    def draw(cls, n_blocks: int, interest: np.ndarray, rng: np.random.Generator) -> "Cuts":
+    def draw(
+        cls, n_blocks: int, n_cuts: int, interest: np.ndarray, rng: np.random.Generator
+    ) -> "Cuts":
         """`interest` is how often to use each column, relative to the others."""
-        shape = (n_blocks, CUTS_PER_BLOCK)
+        shape = (n_blocks, n_cuts)
         n_columns = np.minimum(1 + _allot(_SHARE_BY_COLUMN_COUNT, n_blocks, rng), len(interest))
         n_columns = n_columns[:, None]
-        repeat, turn = np.divmod(np.arange(CUTS_PER_BLOCK), n_columns)
+        repeat, turn = np.divmod(np.arange(n_cuts), n_columns)
         partner = rng.integers(n_columns, size=shape)
         hand_start = n_columns.cumsum()[:, None] - n_columns
         deck = _deal(interest, n_columns.sum(), rng)
@@ -55,6 +58,13 @@ class Cuts:
         frequency = rng.uniform(0.9, 1.4, shape) * zoom * 1.5**repeat
         slopes = frequency[..., None] * np.stack([np.cos(angle), np.sin(angle)], axis=-1)
         return cls(_allot(_SHARE_BY_REACH, n_blocks, rng), columns, slopes, 2 * rng.random(shape))
+
+    def coarsened(self, n_blocks: int, rng: np.random.Generator) -> "Cuts":
+        """The first `n_blocks` blocks keep only a few of their cuts."""
+        n_kept = np.full(len(self.reach), MAX_CUTS)
+        n_kept[:n_blocks] = rng.choice(_COARSE_CUTS, n_blocks)
+        is_kept = np.arange(self.phases.shape[1]) < n_kept[:, None]
+        return replace(self, slopes=self.slopes * is_kept[..., None])
 
 
 @record
@@ -78,6 +88,8 @@ class Tiles:
         is_date: np.ndarray,
         size: int,
         rng: np.random.Generator,
+        n_cuts: int = CUTS_PER_BLOCK,
+        coarse_share: float = 0.0,
     ) -> "Tiles":
         limit_tiled_columns(sample.shape[1])
         own = Scales.measure(sample, weights)
@@ -90,12 +102,15 @@ class Tiles:
         n_terms = np.where(is_category, np.clip(512 // n_columns, 2, 16), N_RAMPS)
         if n_columns > 256:
             n_terms[:] = 1
-        cuts = Cuts.draw(max(1, size // CELLS_PER_BLOCK), interest, rng)
+        n_blocks = max(1, size >> n_cuts)
+        cuts = Cuts.draw(n_blocks, n_cuts, interest, rng).coarsened(
+            int(coarse_share * n_blocks), rng
+        )
         return cls(scales, cuts, np.flatnonzero(is_date), is_category, np.r_[0, n_terms.cumsum()])
 
     @property
     def n_cells(self) -> int:
-        return len(self.cuts.reach) * CELLS_PER_BLOCK
+        return len(self.cuts.reach) << self.cuts.phases.shape[1]
 
     @property
     def width(self) -> int:
@@ -115,9 +130,11 @@ class Tiles:
         sizes.agree(columns=n_columns)
         sizes.indices(self.date_columns, n_columns, "dates")
         sizes.indices(cuts.reach, len(REACHES), "blocks")
-        sizes.indices(cuts.columns, n_axes, "blocks", CUTS_PER_BLOCK, 2)
-        sizes.array(cuts.slopes, np.float64, "blocks", CUTS_PER_BLOCK, 2)
-        sizes.array(cuts.phases, np.float64, "blocks", CUTS_PER_BLOCK)
+        sizes.indices(cuts.columns, n_axes, "blocks", "cuts", 2)
+        sizes.array(cuts.slopes, np.float64, "blocks", "cuts", 2)
+        sizes.array(cuts.phases, np.float64, "blocks", "cuts")
+        if cuts.phases.shape[1] > MAX_CUTS or self.n_cells > 2**16:
+            raise ValueError("the tiles have too many cells")
         sizes.array(self.is_category, np.bool_, n_axes)
         sizes.indices(self.term_starts, self.width + 1, n_axes + 1)
         if (np.diff(self.term_starts) <= 0).any():
@@ -175,7 +192,7 @@ def _find_cells(
         level = reach[block]
         for row in range(len(cells)):
             found[row] = block
-        for cut in range(CUTS_PER_BLOCK):
+        for cut in range(phases.shape[1]):
             u, v = columns[block, cut, 0], columns[block, cut, 1]
             slope_u, slope_v, phase = (
                 slopes[block, cut, 0],

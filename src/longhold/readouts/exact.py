@@ -16,6 +16,7 @@ from scipy.linalg import cho_solve
 
 from longhold.codes import Code
 from longhold.readouts.covariance import MAX_GAINS, Covariance
+from longhold.readouts.discriminant import Discriminant
 from longhold.readouts.plausibility import (
     NeverLearnedError,
     require_possible_moments,
@@ -26,6 +27,7 @@ from longhold.records import Sizes
 from longhold.threads import slices
 
 _ROWS_PER_ENTRY_THAT_FILL_THE_SUMS = 8
+_MISFIT_WEIGHT = 0.2
 
 
 class _Rows(NamedTuple):
@@ -45,6 +47,7 @@ class _Cache:
 
     coefficients: np.ndarray | None = None  # for all rows but the pending ones
     covariance: Covariance | None = None
+    discriminant: Discriminant | None = None  # for the same rows as the coefficients
     is_corrected: bool = False  # since the factorisation, and so off by some rounding
     pending: list[_Rows] = field(default_factory=list)
     n_pending: int = 0
@@ -56,21 +59,26 @@ class _Cache:
 
 @dataclass
 class ExactReadout:
-    """Remembers every row equally. Predictions shrink towards the mean target, not towards 0."""
+    """Remembers every row equally. Quantities shrink towards their mean, not towards 0."""
 
     ridge: float
     sums: Sums
+    has_classes: bool = False  # then the targets are one-hot, and it predicts discriminants' scores
     _cache: _Cache = field(default_factory=_Cache, repr=False, compare=False)
 
     @classmethod
-    def empty(cls, width: int, n_cells: int, n_outputs: int, ridge: float) -> "ExactReadout":
+    def empty(
+        cls, width: int, n_cells: int, n_outputs: int, ridge: float, has_classes: bool = False
+    ) -> "ExactReadout":
         prior = _Cache(np.zeros((width, n_outputs + 1)), covariance=Covariance(width, ridge))
-        return cls(ridge, Sums.empty(width, n_cells, n_outputs), prior)
+        return cls(ridge, Sums.empty(width, n_cells, n_outputs), has_classes, prior)
 
     @classmethod
-    def solved(cls, ridge: float, sums: Sums, coefficients: np.ndarray) -> "ExactReadout":
+    def solved(
+        cls, ridge: float, sums: Sums, has_classes: bool, coefficients: np.ndarray
+    ) -> "ExactReadout":
         """A readout that can predict at once, from the result of `solve`."""
-        return cls(ridge, sums, _Cache(coefficients))
+        return cls(ridge, sums, has_classes, _Cache(coefficients))
 
     def check_sizes(self, sizes: Sizes) -> None:
         sizes.array(self._cache.coefficients, np.float64, "width", "outputs + 1")
@@ -81,6 +89,7 @@ class ExactReadout:
         """Add outputs whose target has been 0 so far, as `np.insert` places them."""
         self.sums.insert_outputs(positions)
         cache = self._cache
+        cache.discriminant = None
         if cache.coefficients is not None:
             cache.coefficients = np.insert(cache.coefficients, positions, 0, axis=1)
         cache.pending = [
@@ -125,7 +134,12 @@ class ExactReadout:
         self._cache = _Cache()
 
     def predict(self, code: Code) -> np.ndarray:
-        return _around_mean(code @ self._coefficients(), self.sums.totals)
+        outputs, totals = code @ self._coefficients(), self.sums.totals
+        return (
+            self.discriminant().scores(outputs, totals)
+            if self.has_classes
+            else _around_mean(outputs, totals)
+        )
 
     def prequential(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Learn the rows, and return what would have been predicted just before each."""
@@ -133,15 +147,20 @@ class ExactReadout:
         weighted = targets * weights[:, None]
         totals_before = np.cumsum(np.r_[self.sums.totals[None], weighted[:-1]], axis=0)
         covariance, coefficients = self._covariance(), self._coefficients()
+        discriminant = self.discriminant() if self.has_classes else None
         cache, self._cache = self._cache, _Cache()  # it runs ahead of the sums until the end
-        outputs = [
-            _condition(coefficients, covariance, _Rows(code[part], targets[part], weights[part]))
-            for part in slices(len(code), MAX_GAINS // 2)
-        ]
+        predictions = []
+        for part in slices(len(code), MAX_GAINS // 2):
+            rows, totals = _Rows(code[part], targets[part], weights[part]), totals_before[part]
+            outputs, surprises = _condition(coefficients, covariance, rows)
+            if discriminant is None:
+                predictions.append(_around_mean(outputs, totals))
+            else:
+                predictions.append(discriminant.score_then_add(outputs, totals, surprises))
         self.sums.add(code, targets, weights)
         cache.is_corrected = True
         self._cache = cache
-        return _around_mean(np.concatenate(outputs), totals_before)
+        return np.concatenate(predictions)
 
     def noise(self) -> np.ndarray:
         """Each output's noise variance, as the marginal likelihood estimates it."""
@@ -155,6 +174,27 @@ class ExactReadout:
 
     def leverage(self, code: Code) -> np.ndarray:
         return self._covariance().along(code)
+
+    def penalty(self) -> np.ndarray:
+        """The part of `noise` that is the ridge's, and not the errors'."""
+        totals, coefficients = self.sums.totals, self._coefficients()
+        centred = coefficients[:, :-1] - coefficients[:, -1:] * (totals[:-1] / totals[-1])
+        return self.ridge * np.einsum("ij,ij->j", centred, centred) / totals[-1]
+
+    def strangeness(self, code: Code) -> np.ndarray:
+        """A new class's code is only a little unusual, but its outputs fit no class at all."""
+        if not self.has_classes:
+            return self.leverage(code)
+        misfit = self.discriminant().misfit(code @ self._coefficients(), self.sums.totals)
+        return self.leverage(code) + _MISFIT_WEIGHT * misfit
+
+    def discriminant(self) -> Discriminant:
+        cache = self._cache
+        with cache.lock:
+            coefficients = self._coefficients()
+            if cache.discriminant is None:
+                cache.discriminant = Discriminant(self.sums, coefficients)
+            return cache.discriminant
 
     def solve(self) -> np.ndarray:
         """The coefficients, from the sums alone: the same bits whatever was predicted when."""
@@ -199,15 +239,19 @@ class ExactReadout:
             # The cache is empty meanwhile, so an interruption cannot leave it half corrected.
             coefficients, covariance = cache.coefficients, cache.covariance
             pending, cache.pending, cache.n_pending = cache.pending, [], 0
-            cache.coefficients = cache.covariance = None
+            discriminant = cache.discriminant
+            cache.coefficients = cache.covariance = cache.discriminant = None
             if coefficients is None or covariance is None:
                 covariance, coefficients = self._factorise()
             if inverted:
                 covariance.invert()
             if pending:
                 cache.is_corrected = True
-                _condition(coefficients, covariance, _concatenate(pending))
+                _, surprises = _condition(coefficients, covariance, _concatenate(pending))
+                if discriminant is not None:
+                    discriminant.add(surprises)
             cache.coefficients, cache.covariance = coefficients, covariance
+            cache.discriminant = discriminant
             return covariance
 
 
@@ -219,8 +263,8 @@ def _subtract_targets(rows: _Rows, before: Sums, sums: Sums, are_classes: bool) 
 
 def _condition(
     coefficients: np.ndarray, covariance: Covariance, rows: _Rows, sign: int = 1
-) -> np.ndarray:
-    """One Kalman update for all `rows`, in place. Returns each row's output before its turn.
+) -> tuple[np.ndarray, np.ndarray]:
+    """One Kalman update for all `rows`, in place. Returns their outputs and surprises in turn.
 
     The Cholesky factor of the innovations' covariance is triangular, so row i of `surprises` and
     `gains` is just what updating one row at a time would have given at step i. A `sign` of -1
@@ -239,7 +283,9 @@ def _condition(
     surprises, gains = whiten @ (targets - outputs), whiten @ spread
     coefficients += np.dot(gains.T, sign * surprises)
     covariance.shrink(gains, sign)
-    return outputs if is_single else outputs + np.tril(prior @ whiten.T, -1) @ surprises
+    if not is_single:
+        outputs += np.tril(prior @ whiten.T, -1) @ surprises
+    return outputs, surprises
 
 
 def _concatenate(batches: list[_Rows]) -> _Rows:
