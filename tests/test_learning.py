@@ -91,7 +91,7 @@ def test_class_weights_shift_the_boundary(rng, drift):
         return np.array([np.mean(predicted[y[5000:] == label] == label) for label in (False, True)])
 
     plain = recalls(None)
-    assert recalls("balanced").mean() > plain.mean() + 0.1
+    assert recalls("balanced").mean() > 0.75 > plain.mean() + 0.05  # the best possible is 0.81
     assert plain[1] < recalls({True: 3})[1] < recalls({True: 30})[1]
     assert_array_equal(recalls({True: 2, False: 2, "unseen": 9}), plain)
     assert_array_equal(recalls({False: 0}), [0, 1])
