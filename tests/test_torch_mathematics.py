@@ -60,7 +60,7 @@ def test_a_sketch_finds_the_leading_directions_and_keeps_the_trace():
 def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypatch):
     monkeypatch.setattr(layers, "STEP_RANK", 200)
     model = nn.Linear(150, 130, dtype=dtype)
-    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.5), stiffness=7)
+    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.125), stiffness=7)
     information, units = 0, []
     for scale in (1, 3):
         x = scale * (torch.randn(400, 150, dtype=dtype) + 0.3)
@@ -86,9 +86,9 @@ def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypa
     H = information[columns, columns]
     sensitivity = sum(units) / 2 / 130  # of a mean over 130 outputs
     steered = gradient[:, columns] + 7 * sensitivity * (before - anchor)[:, columns] @ H
-    for noise in (layers.GRADIENT_NOISE, layers.STEP_NOISE):
+    for noise in layers.READOUT_STILL if frozen == "weight" else layers.READOUT_MOVING:
         steered = steered @ torch.linalg.inv(torch.eye(len(H)) + H / noise)
-    before[:, columns] -= 0.5 * steered
+    before[:, columns] -= 0.125 * steered
     torch.testing.assert_close(joined(model.weight, model.bias), before, atol=1e-4, rtol=0)
 
 

@@ -176,6 +176,18 @@ def test_a_head_that_grows_keeps_its_protection(how, covariance):
     optimizer.consolidate(second)
 
 
+def test_the_body_learns_faster_under_a_still_head_than_under_a_moving_one():
+    distances = []
+    for is_shared in (True, False):
+        torch.manual_seed(0)
+        model, optimizer, _ = trained()
+        model[2].requires_grad_(is_shared)
+        start = model[0].weight.detach().clone()
+        train(model, optimizer, [(x, (y + 1) % 3) for x, y in task(0)], 2)
+        distances.append((model[0].weight - start).norm())
+    assert distances[0] < distances[1]
+
+
 def test_a_fresh_head_under_an_old_name_starts_free():
     model, optimizer, _ = trained()
     model[2] = nn.Linear(64, 3)

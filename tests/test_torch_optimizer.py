@@ -74,6 +74,19 @@ def test_weight_decay_does_not_wear_a_task_away(inner, covariance):
     assert drift(model, first, decay) < 1e-5
 
 
+def test_the_pull_does_not_make_a_stable_sgd_diverge():
+    model = nn.Linear(10, 1)
+    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.3))
+    for x in torch.randn(6, 64, 10):
+        for _ in range(50):
+            optimizer.zero_grad()
+            loss = nn.functional.mse_loss(model(x), x[:, :1] + 0.1 * x[:, 1:2].square())
+            loss.backward()
+            optimizer.step()
+        optimizer.consolidate([(x, x[:, 0])])
+        assert loss < 0.1
+
+
 def test_a_closure_gives_the_same_steps_and_its_loss(covariance):
     model, optimizer, _ = trained(covariance)
     twin, twin_optimizer = copy.deepcopy((model, optimizer))

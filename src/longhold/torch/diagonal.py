@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from longhold.torch.tensors import dense, precise
+from longhold.torch.tensors import capped, dense, precise
 
 EPSILON = 1e-8
 
@@ -54,15 +54,15 @@ class DiagonalMemory:
         return DiagonalFilter(weight, self.uncertainty, is_long_term, pull)
 
 
-def pull_gradients(filters: Sequence[DiagonalFilter], anchors: Mapping[Tensor, Tensor]) -> None:
+def pull_gradients(
+    filters: Sequence[DiagonalFilter], anchors: Mapping[Tensor, Tensor], limit: float | None
+) -> None:
     """The layer form's pull towards the anchors, for the weights that are outside its layers."""
     for weight, _, _, pull in filters:
         if pull is None or weight.grad is None:
             continue
-        if weight.grad.is_sparse:
-            weight.grad += (pull * (weight - anchors[weight])).sparse_mask(weight.grad.coalesce())
-        else:
-            weight.grad.addcmul_(pull, weight - anchors[weight])
+        force = (weight - anchors[weight]).mul_(capped(pull, limit))
+        weight.grad += force.sparse_mask(weight.grad.coalesce()) if weight.grad.is_sparse else force
 
 
 def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tensor]) -> None:

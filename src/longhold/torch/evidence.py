@@ -80,7 +80,7 @@ class Evidence:
         if self.biases[weight] is not None:
             rows = pad(rows, (0, 1), value=1)
         sums = (rows.mT @ sketched(rows, self._rank), rows.sum(1), rows.square().sum(1))
-        more = LayerEvidence(*sums, rows.shape[1], rows.new_zeros(len(weight)), 0)
+        more = LayerEvidence(*sums, rows.shape[1], rows.new_zeros(len(weight)), 0, 0)
         self.layers[weight] = added(self.layers.get(weight), more)
 
     def _add_sensitivities(
@@ -89,15 +89,19 @@ class Evidence:
         """How each layer's outputs move the predictions. Returns the parameters used otherwise."""
         outputs = [call.output for call in calls]
         gradients = self._probe(loss, predictions, [*outputs, *self._parameters])
-        used = set()
+        used = []
         for (weight, _), gradient in zip(calls, gradients, strict=False):
             if gradient is not None and gradient.any():
-                units = precise(gradient).movedim(1 - weight.ndim, -1).reshape(-1, len(weight))
+                grid = gradient.shape[gradient.ndim + 2 - weight.ndim :]
+                # A change of a filter moves all places of an image alike, so they add up first.
+                units = precise(gradient).reshape(-1, len(weight), math.prod(grid)).sum(2)
                 self.layers[weight].sensitivity.add_(units.square().sum(0))
-                used.add(weight)
-        for weight in used:
+                used.append(weight)
+        for weight in set(used):
             sums = self.layers[weight]
-            self.layers[weight] = sums._replace(n_batches=sums.n_batches + 1)
+            self.layers[weight] = sums._replace(
+                n_batches=sums.n_batches + 1, n_last=sums.n_last + (weight is used[-1])
+            )
         rest = zip(self._parameters, gradients[len(calls) :], strict=True)
         return [parameter for parameter, gradient in rest if gradient is not None]
 

@@ -8,7 +8,14 @@ import torch
 from torch import Tensor
 
 from longhold.torch.diagonal import DiagonalFilter, filter_steps, pull_gradients
-from longhold.torch.layers import LayerFilter, restrain_steps, steer_gradients
+from longhold.torch.layers import (
+    READOUT_MOVING,
+    READOUT_STILL,
+    LayerFilter,
+    Noise,
+    restrain_steps,
+    steer_gradients,
+)
 from longhold.torch.memory import Memory
 
 
@@ -19,10 +26,11 @@ class Guard(NamedTuple):
     layers: list[LayerFilter]
     diagonals: list[DiagonalFilter]
 
-    def steer(self) -> None:
-        pull_gradients(self.diagonals, self.anchors)
+    def steer(self, limit: float | None) -> None:
+        """`limit` bounds the gradient that a unit of distance from an anchor may add."""
+        pull_gradients(self.diagonals, self.anchors, limit)
         if self.layers:
-            steer_gradients(self.layers, self.anchors)
+            steer_gradients(self.layers, self.anchors, limit)
 
     @contextmanager
     def restraining(self) -> Iterator[None]:
@@ -60,7 +68,7 @@ class Guards:
         self._memory, self._stiffness, self._threshold = memory, stiffness, threshold
         protected = memory.protected
         self._parameters = {name: p for name, p in parameters.items() if name in protected}
-        self._layers: dict[tuple[str, ...], LayerFilter] = {}
+        self._layers: dict[tuple[tuple[str, ...], Noise], LayerFilter] = {}
         self._diagonals: dict[str, DiagonalFilter] = {}
         self._last: tuple[list[str], Guard] = ([], Guard({}, [], []))
 
@@ -82,10 +90,12 @@ class Guards:
                         parameter, self._threshold, self._stiffness
                     )
                 guard.diagonals.append(self._diagonals[name])
+        is_readout_moving = any(memory.layers[n].is_readout for n in moving if n in memory.layers)
+        noise = READOUT_MOVING if is_readout_moving else READOUT_STILL
         for weight, layer in memory.layers.items():
             if names := tuple(n for n in (weight, memory.biases[weight]) if n and n in moving):
-                if names not in self._layers:
+                if (names, noise) not in self._layers:
                     parts = [moving[name] for name in names]
-                    self._layers[names] = layer.filter_for(parts, self._stiffness)
-                guard.layers.append(self._layers[names])
+                    self._layers[names, noise] = layer.filter_for(parts, self._stiffness, noise)
+                guard.layers.append(self._layers[names, noise])
         return guard

@@ -4,8 +4,8 @@ Moving the weights from their anchor by `D` moves the layer's outputs on old inp
 With `H` the sum over tasks of the mean of `x x'`, each in units of its variance, and `S` how much
 each output matters, the damage is about `trace(S D H D')`. A step is
 
-    gradient = (gradient + stiffness * S D H) @ inverse(I + H / GRADIENT_NOISE)
-    W = old + (inner step - old) @ inverse(I + H / STEP_NOISE)
+    gradient = (gradient + stiffness * S D H) @ inverse(I + H / noise.gradient)
+    W = old + (inner step - old) @ inverse(I + H / noise.step)
 
 The first line is the Kalman update of a Gaussian posterior. The second is there because an
 optimiser like Adam rescales each entry, which turns the step back towards the old inputs.
@@ -20,11 +20,23 @@ from torch import Tensor
 
 from longhold.torch.gains import Gain
 from longhold.torch.spectra import Spectrum
+from longhold.torch.tensors import capped
 
-GRADIENT_NOISE = 0.3  # relative to the variance of an input
-STEP_NOISE = 1.0
 STEP_RANK = 32  # the pull is enough to hold the weaker directions
 LEAST_VARIANCE = 1e-4  # relative to the mean square, for inputs that are constant
+
+
+class Noise(NamedTuple):
+    """Relative to the variance of an input. The less there is, the more the gains hold back."""
+
+    gradient: float
+    step: float
+
+
+# `S` assumes that the readout stays as it was. One that moves too amplifies the other layers'
+# changes in ways that the pull cannot see, and then the gains must do more of the work.
+READOUT_MOVING = Noise(0.3, 1.0)
+READOUT_STILL = Noise(20.0, 100.0)
 
 
 class LayerEvidence(NamedTuple):
@@ -36,6 +48,7 @@ class LayerEvidence(NamedTuple):
     n_rows: int
     sensitivity: Tensor  # (outputs,) squared gradients, summed over the batches that have any
     n_batches: int
+    n_last: int  # batches in which it was the last layer to affect the loss
 
 
 class LayerFilter(NamedTuple):
@@ -55,6 +68,7 @@ class LayerMemory:
     floor: float
     sensitivity: Tensor  # (outputs,) the mean of S over the tasks, times the inputs' variance
     n_tasks: int
+    is_readout: bool
 
     @classmethod
     def of(cls, evidence: LayerEvidence, has_bias: bool, rank: int) -> "LayerMemory":
@@ -66,39 +80,43 @@ class LayerMemory:
         trace = float((squares.sum(1) / unit).mean())
         factor, floor = Spectrum.from_sketch(sketch / unit[:, None, None], trace, rank)
         sensitivity = evidence.sensitivity.cpu().view(len(unit), -1) * unit[:, None]
-        return cls(factor.float(), floor, sensitivity.flatten().float() / evidence.n_batches, 1)
+        sensitivity = sensitivity.flatten().float() / evidence.n_batches
+        return cls(factor.float(), floor, sensitivity, 1, evidence.n_last > 0)
 
     def plus(self, other: "LayerMemory", rank: int) -> "LayerMemory":
         factor, floor = self._information().plus(other._information(), rank)
         n_tasks = self.n_tasks + other.n_tasks
         sensitivity = self.sensitivity.cpu().lerp(other.sensitivity, other.n_tasks / n_tasks)
-        return LayerMemory(factor.float(), floor, sensitivity, n_tasks)
+        is_readout = self.is_readout or other.is_readout
+        return LayerMemory(factor.float(), floor, sensitivity, n_tasks, is_readout)
 
-    def filter_for(self, parts: list[Tensor], stiffness: float) -> LayerFilter:
+    def filter_for(self, parts: list[Tensor], stiffness: float, noise: Noise) -> LayerFilter:
         """`parts` is the weight, the bias, or both: a frozen one cannot make up for the other."""
         factor, floor = self._information()
         width = sum(part[0].numel() for part in parts)
         columns = factor[:, :, :width] if parts[0].ndim > 1 else factor[:, :, -1:]
         moving = Spectrum(columns, floor).truncated(factor.shape[1])
         leading = moving.truncated(STEP_RANK)
-        pull = (self.sensitivity * (stiffness * GRADIENT_NOISE)).to(parts[0])
+        pull = (self.sensitivity * (stiffness * noise.gradient)).to(parts[0])
         return LayerFilter(
             parts,
             [pull.view(-1, *[1] * (part.ndim - 1)) for part in parts],
-            Gain(moving, GRADIENT_NOISE, parts),
-            Gain(Spectrum(leading.factor, 0), STEP_NOISE + leading.floor, parts),
+            Gain(moving, noise.gradient, parts),
+            Gain(Spectrum(leading.factor, 0), noise.step + leading.floor, parts),
         )
 
     def _information(self) -> Spectrum:
         return Spectrum(self.factor.cpu().double(), self.floor)
 
 
-def steer_gradients(filters: Sequence[LayerFilter], anchors: Mapping[Tensor, Tensor]) -> None:
+def steer_gradients(
+    filters: Sequence[LayerFilter], anchors: Mapping[Tensor, Tensor], limit: float | None
+) -> None:
     """`H` times the gain is a multiple of `I` minus the gain, so one product serves both terms."""
     weights = [part for each in filters for part in each.parts]
     gradients: list[Any] = [weight.grad for weight in weights]
     pulls = torch._foreach_sub(weights, [anchors[weight] for weight in weights])
-    torch._foreach_mul_(pulls, [pull for each in filters for pull in each.pulls])
+    torch._foreach_mul_(pulls, [capped(pull, limit) for each in filters for pull in each.pulls])
     torch._foreach_sub_(gradients, pulls)
     for each in filters:
         each.gradient_gain.apply_([part.grad for part in each.parts])

@@ -122,14 +122,14 @@ class KalmanOptimizer(OptimizerWrapper):
         def steered_closure() -> Any:
             loss = self._evaluate(closure)
             with torch.no_grad():
-                guard.steer()
+                guard.steer(_stable_pull(self.optimizer))
             return loss
 
         with guard.restraining():
             if closure and _needs_closure(self.optimizer):
                 self.optimizer.step(steered_closure)
             else:
-                guard.steer()
+                guard.steer(_stable_pull(self.optimizer))
                 groups = [group for group in self.param_groups if group.get("weight_decay")]
                 with guard.centred([p for group in groups for p in group["params"]]):
                     self.optimizer.step()
@@ -207,6 +207,14 @@ class KalmanOptimizer(OptimizerWrapper):
         super().__setstate__(state)
         self._statistics = HeldStatistics()
         self._remember(self._memory)
+
+
+def _stable_pull(optimizer: Optimizer) -> float | None:
+    """A stronger pull would make plain descent overshoot the anchors, and then diverge."""
+    if not isinstance(optimizer, torch.optim.SGD | torch.optim.ASGD):
+        return None
+    rate = max(float(group["lr"]) for group in optimizer.param_groups)
+    return 1 / rate if rate else None
 
 
 def _needs_closure(optimizer: Optimizer) -> bool:

@@ -92,24 +92,24 @@ SPLIT_MNIST = comparison(
     "Split MNIST, a head per task (Li et al., Figure 2)",
     partial(tasks.split_mnist, own_heads=True),
     5,
-    Course(partial(models.perceptron, n_heads=5, n_classes=2), 5),
+    Course(partial(models.perceptron, n_heads=5, n_classes=2), 3),
     strengths=(10, 100, 1000, 10_000, 100_000),
 )
-ONE_HEAD = _one_head_comparison("", "cross-entropy", Course(models.perceptron, 10, 3e-4))
+ONE_HEAD = _one_head_comparison("", "cross-entropy", Course(models.perceptron, 5))
 ONE_HEAD_SQUARED = _one_head_comparison(
-    "-squared", "squared error", Course(models.perceptron, 10, 1e-4, squared_error)
+    "-squared", "squared error", Course(models.perceptron, 3, 2e-4, squared_error)
 )
 ONE_HEAD_800 = _one_head_comparison(
     "-800",
     "squared error, one hidden layer of 800",
-    Course(partial(models.perceptron, hidden=(800,)), 5, 3e-4, squared_error),
+    Course(partial(models.perceptron, hidden=(800,)), 4, 2e-4, squared_error),
 )
 PERMUTED_MNIST = comparison(
     "permuted-mnist",
     "Permuted MNIST",
     tasks.permuted_mnist,
     5,
-    Course(models.perceptron, 3),
+    Course(models.perceptron, 2),
     strengths=(3, 10, 30, 100),
 )
 CIFAR_HALVES = _cifar_comparison(
