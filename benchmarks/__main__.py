@@ -3,11 +3,32 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import images, networks, optimiser, safety, scale, streams, tables, upkeep
+from benchmarks import (
+    hard_tables,
+    images,
+    networks,
+    optimiser,
+    regression_streams,
+    safety,
+    scale,
+    streams,
+    tables,
+    upkeep,
+)
 
 BENCHMARKS = {
     "mnist": lambda options: images.mnist(options.data / "mnist"),
     "cifar": lambda options: images.cifar(options.cifar),
+    "accuracy": lambda options: images.accuracy(
+        options.data, options.cifar, options.cifar100, None
+    ),
+    "largest": lambda options: images.accuracy(
+        options.data, options.cifar, options.cifar100, 16_384
+    ),
+    "familiarity": lambda options: images.familiarity(options.data / "mnist"),
+    "calibration": lambda options: tables.calibration(options.data / "streams"),
+    "hard-tables": lambda options: hard_tables.hard_tables(options.data / "streams"),
+    "regression-streams": lambda options: regression_streams.regression_streams(),
     "streams": lambda options: streams.streams(options.data / "streams"),
     "tables": lambda options: tables.sorted_by_class(options.data / "streams"),
     "rare": lambda options: tables.rare_class(options.data),
@@ -34,6 +55,7 @@ def main() -> None:
     parser.add_argument(
         "--cifar", type=Path, default=Path("data/cifar10"), help="holds train/ and test/"
     )
+    parser.add_argument("--cifar100", type=Path, default=Path("data/cifar100"), help="likewise")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is named {unknown.pop()}")

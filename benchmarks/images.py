@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.linear_model import SGDClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks import datasets
-from benchmarks.measuring import heading, longhold, row, timed
+from benchmarks.measuring import accuracy_and_calibration, figures, heading, longhold, row, timed
 from longhold import Classifier
 from longhold.threads import slices
 
@@ -64,6 +66,53 @@ def mnist(folder: Path) -> None:
         row(
             name, f"{np.mean(predicted == test_labels):.2%}", f"{training:.1f}", f"{predicting:.2f}"
         )
+
+
+def _cifar_arrays(folder: Path) -> datasets.Data:
+    paths = sorted(folder.glob("*/*.png"))
+    return np.array([Image.open(path) for path in paths]), np.array(
+        [path.parent.name for path in paths]
+    )
+
+
+def by_class(name: str, train: datasets.Data, test: datasets.Data, size: int | None) -> None:
+    """One class at a time; and for the drift mode, which would follow that order, shuffled."""
+    model = Classifier(size=size)
+    for label in np.unique(train[1]):
+        model.partial_fit(train[0][train[1] == label], train[1][train[1] == label])
+    cells = accuracy_and_calibration(model, *test)
+    if size is None:
+        order = np.random.default_rng(0).permutation(len(train[1]))
+        cells += accuracy_and_calibration(
+            Classifier(drift=True).fit(train[0][order], train[1][order]), *test
+        )
+    row(name, size or "default", *cells)
+
+
+def accuracy(data: Path, cifar10: Path, cifar100: Path, size: int | None) -> None:
+    heading(
+        "Images", "`size`", "Accuracy", "Calibration error", "With drift", "Its calibration error"
+    )
+    if size is None:
+        by_class(
+            "MNIST", *(datasets.mnist(data / "mnist", part) for part in ("train", "t10k")), size
+        )
+    for name, folder in ("CIFAR-10", cifar10), ("CIFAR-100", cifar100):
+        by_class(name, _cifar_arrays(folder / "train"), _cifar_arrays(folder / "test"), size)
+
+
+def familiarity(folder: Path) -> None:
+    (X, y), (test_X, test_y) = (datasets.mnist(folder, part) for part in ("train", "t10k"))
+    heading("Digits learned", "Area under the ROC curve", "With drift")
+    for digits in [0, 1, 2, 3, 4], [5, 6, 7, 8, 9]:
+        models = (
+            Classifier(drift=drift).fit(X[np.isin(y, digits)], y[np.isin(y, digits)])
+            for drift in (False, True)
+        )
+        areas = [
+            roc_auc_score(np.isin(test_y, digits), model.familiarity(test_X)) for model in models
+        ]
+        row(f"{digits[0]} to {digits[-1]}", *figures(areas, ".3f"))
 
 
 def cifar(folder: Path) -> None:

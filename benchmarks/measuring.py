@@ -4,7 +4,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 
@@ -40,6 +42,17 @@ def longhold(*arguments: object) -> Run:
     output, seconds = timed(lambda: subprocess.check_output(command, text=True))
     *lines, peak = output.splitlines()
     return Run("\n".join(lines), seconds, int(peak) * 1024 / 1e6)
+
+
+def accuracy_and_calibration(model: Any, X: Any, y: np.ndarray) -> list[str]:
+    """The expected calibration error is over 15 equal bins of confidence."""
+    probabilities = model.predict_proba(X)
+    confidence, is_right = (
+        probabilities.max(axis=1),
+        model.classes_[probabilities.argmax(axis=1)] == y,
+    )
+    gaps = np.bincount(np.minimum(15 * confidence, 14).astype(int), is_right - confidence)
+    return [f"{100 * is_right.mean():.2f}", f"{np.abs(gaps).sum() / len(y):.3f}"]
 
 
 def heading(*names: str) -> None:

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
 from benchmarks import datasets
-from benchmarks.measuring import figures, heading, row
+from benchmarks.measuring import accuracy_and_calibration, figures, heading, row
 from longhold import Classifier, Regressor
 
 TABLES = ("iris", "wine", "breast_cancer", "digits", "segment", "phishing", "keystroke", "weather")
@@ -48,6 +48,20 @@ def sorted_by_class(folder: Path) -> None:
         row(name, *figures(results[-1][:2], ".1f"), *figures(results[-1][2:], ".3f"))
     mean = np.mean(results, axis=0)
     row("**Mean**", *figures(mean[:2], ".1f"), *figures(mean[2:], ".3f"))
+
+
+def calibration(folder: Path) -> None:
+    heading("Table", "Accuracy", "Calibration error", "With drift", "Its calibration error")
+    for name in "elec", "weather", "sea", "chess", "outdoor", "shuttle":
+        X, test_X, y, test_y = train_test_split(
+            *datasets.table(name, folder), test_size=0.3, random_state=0
+        )
+        exact, drifting = (Classifier(drift=drift).fit(X, y) for drift in (False, True))
+        row(
+            name,
+            *accuracy_and_calibration(exact, test_X, test_y),
+            *accuracy_and_calibration(drifting, test_X, test_y),
+        )
 
 
 def rare_class(folder: Path) -> None:

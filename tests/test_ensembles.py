@@ -22,7 +22,7 @@ from longhold.ensembles import (
     Rotation,
     Vote,
 )
-from longhold.ensembles.estimates import KINDS, set_errors
+from longhold.ensembles.estimates import FIRST_ESTIMATE, KINDS, set_errors
 from longhold.ensembles.members import Round
 from longhold.ensembles.parts import Setting
 from longhold.networks import ElmanClassifier, FELClassifier, MLPClassifier, MLPRegressor
@@ -35,7 +35,7 @@ SMALL = FELClassifier(hidden=16, size=64, step_size=0.02)
 
 
 def round_of(answers, estimates=None, kind=None):
-    outputs = answers.copy() if estimates is None else np.c_[answers, estimates]
+    outputs = answers.copy() if estimates is None else np.c_[answers, estimates - FIRST_ESTIMATE]
     efficiencies, shares, repeats = np.arange(N_MEMBERS) + 1.0, *np.ones((2, N_MEMBERS))
     round_ = Round(
         outputs,

@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from longhold.compiling import lean_kernel
-from longhold.ensembles.estimates import EACH, KINDS, LARGEST, NONE, SQUARED, set_errors
+from longhold.ensembles.estimates import (
+    EACH,
+    FIRST_ESTIMATE,
+    KINDS,
+    LARGEST,
+    NONE,
+    SQUARED,
+    set_errors,
+)
 from longhold.ensembles.members import Round, member, stack
 from longhold.ensembles.parts import (
     Combiner,
@@ -121,7 +129,9 @@ class Ensemble:
             _unlabelled(sequences), np.zeros((0, 0)), n_each=self.networks.n_outputs
         )[2]
         answers, estimates = np.split(outputs, [self.n_outputs], axis=-1)
-        return Opinions(answers[:, : self.n_members], estimates[:, -self.n_members :])
+        return Opinions(
+            answers[:, : self.n_members], FIRST_ESTIMATE + estimates[:, -self.n_members :]
+        )
 
     def refuse_divergence(self, limit: float) -> None:
         self.networks.refuse_divergence(limit)

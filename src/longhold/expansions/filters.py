@@ -33,6 +33,7 @@ GRIDS = (3, 2)  # of windows along each side, for each layer
 GAINS = (2.8, 6.0)  # of each layer's terms
 EXPOSURE_GAIN = 4.0
 _SHARES = np.array([[0.37, 0.12], [0.35, 0.16]])  # of the code: (layers, sums and differences)
+_MOST_MIXES = 160  # or the second layer's cost would grow with the square of the size
 _WINDOW_WIDTH = 0.48  # in cells of the grid
 _PIXELS_PER_TASK = 1 << 16
 
@@ -55,7 +56,7 @@ class Filters:
         n_kept = np.maximum(np.rint(size * _SHARES / n_terms_each), 1).astype(np.int64)
         n_first = _round_up(n_kept[0, 0], FILTERS_AT_ONCE // 2)
         n_second = _round_up(n_kept[1, 0], FILTERS_AT_ONCE)
-        n_mixes = _round_up(n_first * 3 // 4, FILTERS_AT_ONCE)
+        n_mixes = _round_up(min(n_first * 3 // 4, _MOST_MIXES), FILTERS_AT_ONCE)
 
         bank = np.rint(BANK_LEVELS * filter_bank.draw_bank(n_first, n_channels, rng))
         bank = np.moveaxis(bank, 2, 0).reshape(n_channels, -1, n_first)
