@@ -70,9 +70,8 @@ def mnist(folder: Path) -> None:
 
 def _cifar_arrays(folder: Path) -> datasets.Data:
     paths = sorted(folder.glob("*/*.png"))
-    return np.array([Image.open(path) for path in paths]), np.array(
-        [path.parent.name for path in paths]
-    )
+    images = np.array([np.asarray(Image.open(path)) for path in paths])
+    return images, np.array([path.parent.name for path in paths])
 
 
 def by_class(name: str, train: datasets.Data, test: datasets.Data, size: int | None) -> None:
