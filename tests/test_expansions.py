@@ -136,3 +136,11 @@ def test_projection_is_linear_terms_then_the_largest_responses_by_their_margin(r
     assert_allclose(dense[:, :n_linear], np.sqrt(size / 2 / n_linear) * linear, atol=0.12)
     assert_allclose(dense[:, n_linear:], 2 * np.maximum(margins[:, n_linear:], 0), atol=0.12)
     assert 0.2 < np.mean(dense[:, n_linear:] > 0) < 0.3
+
+
+@pytest.mark.parametrize("n_sources", [1, 12, 60])
+def test_copies_of_a_column_count_as_one_independent_column(rng, n_sources):
+    sample = np.tile(rng.normal(size=(300, n_sources)), 60 // n_sources) * rng.lognormal(0, 9, 60)
+    assert Scales.measure(sample, np.ones(300)).n_independent(sample) == pytest.approx(
+        n_sources, 0.1
+    )

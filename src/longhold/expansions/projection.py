@@ -13,6 +13,8 @@ _LEVELS_PER_SPREAD = 32
 _MAX_LEVEL = 511  # times the limit on columns, this stays exact in float32
 _THRESHOLD = 0.7  # in standard deviations of a row's responses: about a quarter pass
 _GAIN = 2.0
+_FEW_COLUMNS = 64
+_MOST_DOUBT = 10
 _ROWS_PER_TASK = 256
 
 
@@ -31,6 +33,7 @@ class Projection:
     gains: np.ndarray  # (width,) float32
     n_linear: int
     bounds: np.ndarray  # (columns, BOUNDS) where the calibration lay
+    ridge: float
 
     n_cells = 0
 
@@ -47,6 +50,9 @@ class Projection:
             directions[:, :n_linear] = np.eye(n_linear)
         gains = np.where(np.arange(size) < n_linear, np.sqrt(size / 2 / n_linear), _GAIN)
         gains /= _LEVELS_PER_SPREAD * np.sqrt(np.count_nonzero(directions, axis=0))
+        doubt = min(
+            max(scales.n_independent(sample) / _FEW_COLUMNS, 1), _MOST_DOUBT
+        )  # as for tiles
         return cls(
             centre,
             spread,
@@ -54,15 +60,12 @@ class Projection:
             gains.astype(np.float32),
             n_linear,
             scales.bounds,
+            ridge=size / 4 * doubt,
         )
 
     @property
     def width(self) -> int:
         return len(self.gains)
-
-    @property
-    def ridge(self) -> float:
-        return self.width / 4
 
     def check_sizes(self, sizes: Sizes) -> None:
         sizes.array(self.centre, np.float64, "columns")

@@ -1,5 +1,6 @@
 """Where each column's values lie, measured so that outliers and sentinels do not count."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from longhold.records import Sizes, record
 
 N_KNOTS = 64
 BOUNDS = (0, 0.02, 0.98, 1)  # the shares of the rows that lie below each
+_ROWS_TO_CORRELATE = 256
 _OUTLYING_GAP = 10  # in spreads
 _NORMAL_10_TO_90 = 2.56  # standard deviations between these two percentiles
 
@@ -44,6 +46,24 @@ class Scales:
         bulk = np.clip(sample, self.knots[:, 0], self.knots[:, -1])
         means = np.average(np.where(np.isnan(bulk), self.centre, bulk), axis=0, weights=weights)
         return means, np.where(varies, self.spread, typical)
+
+    def n_independent(self, sample: np.ndarray) -> float:
+        """How many uncorrelated columns would vary in as many ways as these do.
+
+        It is `trace(C)² / trace(C²)` for their correlations `C`. Estimating that from pairs of
+        different rows leaves out the correlations that chance gives a small sample.
+        """
+        bulk = np.clip(sample[:_ROWS_TO_CORRELATE], self.knots[:, 0], self.knots[:, -1])
+        bulk = (np.where(np.isnan(bulk), self.centre, bulk) - self.centre)[:, self.spread > 0]
+        bulk = bulk[:, np.ptp(bulk, axis=0) > 0]
+        if bulk.size == 0:
+            return 1.0
+        bulk /= np.abs(bulk).max(axis=0)  # so that squares cannot underflow
+        standard = (bulk - bulk.mean(axis=0)) / bulk.std(axis=0)
+        products = np.triu(np.einsum("ik,jk->ij", standard, standard, optimize=True), 1)
+        n_rows, n_columns = standard.shape
+        mean_square = np.square(products).sum() / math.comb(n_rows, 2)
+        return float(round(n_columns**2 / max(mean_square, n_columns)))
 
 
 def _measure_column(

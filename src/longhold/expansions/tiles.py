@@ -23,6 +23,8 @@ _SHARE_BY_COLUMN_COUNT = (0.04, 0.10, 0.03, 0.03, 0.80)  # of blocks that cut 1,
 _SHARE_BY_REACH = (0.12, 0.33, 0.2, 0.12, 0.15, 0.08)
 _OBLIQUE_SHARE = 0.6
 _MAX_ZOOM = 8.0  # of a block with two columns, which can afford to be fine
+_FEW_COLUMNS = 14
+_MOST_DOUBT = 16
 _COARSE_CUTS = (2, 3, 4)
 _ROWS_IN_CACHE = 256
 
@@ -77,6 +79,7 @@ class Tiles:
     date_columns: np.ndarray  # their cycles follow the table's own columns
     is_category: np.ndarray
     term_starts: np.ndarray  # where each column's dense terms begin, then where the last end
+    ridge: float
 
     @classmethod
     def calibrated(
@@ -106,7 +109,10 @@ class Tiles:
         cuts = Cuts.draw(n_blocks, n_cuts, interest, rng).coarsened(
             int(coarse_share * n_blocks), rng
         )
-        return cls(scales, cuts, np.flatnonzero(is_date), is_category, np.r_[0, n_terms.cumsum()])
+        # The more ways in which the columns vary, the more of the blocks cut only noise.
+        doubt = np.clip((own.n_independent(sample) / _FEW_COLUMNS) ** 1.3, 1, _MOST_DOUBT)
+        term_starts, ridge = np.r_[0, n_terms.cumsum()], float(round(n_blocks * doubt)) / 2
+        return cls(scales, cuts, np.flatnonzero(is_date), is_category, term_starts, ridge)
 
     @property
     def n_cells(self) -> int:
@@ -115,10 +121,6 @@ class Tiles:
     @property
     def width(self) -> int:
         return self.n_cells + int(self.term_starts[-1])
-
-    @property
-    def ridge(self) -> float:
-        return len(self.cuts.reach) / 2
 
     @property
     def bounds(self) -> np.ndarray:
