@@ -1,6 +1,6 @@
 """Fine-tune a pretrained vision transformer on the digits 0 to 4, and then on 5 to 9.
 
-    pip install 'longhold[torch]' transformers
+    pip install ".[torch]" transformers
     python examples/fine_tune.py
 
 It downloads DINOv2-small (88 MB). One head serves all ten digits, and the second task shows none

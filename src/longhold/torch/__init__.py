@@ -1,13 +1,9 @@
 """Continual learning for PyTorch models."""
 
-try:
+from longhold.extras import needs_extra
+
+with needs_extra("torch"):
     import torch  # noqa: F401
-except ModuleNotFoundError as error:
-    if error.name != "torch":
-        raise
-    raise ModuleNotFoundError(
-        "longhold.torch needs PyTorch: pip install 'longhold[torch]'", name="torch"
-    ) from None
 
 from longhold.torch.expansion import FixedExpansion
 from longhold.torch.optimizer import KalmanOptimizer
