@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.base import clone
 
 from longhold.estimators import Classifier
 from longhold.experiments.coop2013.methods import AS_IN_THE_PAPER, TRIGGER, Table, Withdrawal
@@ -43,10 +44,14 @@ def _plot_regions(data: None) -> Figure:
     train, (X, y) = draw_clusters(data, 0)
     grid = np.stack(np.meshgrid(*2 * [np.linspace(-5, 5, 300)]), axis=-1)
     figure = Figure(figsize=(8, 8), layout="constrained")
-    figure.suptitle("Figure 5.3: after 75% of training without the clusters on the rising diagonal")
+    figure.suptitle(
+        "Figure 5.3: the median of nine runs, with two clusters withheld for the last 75%"
+    )
     networks = {"Perceptron": MLPClassifier(**SMALL), "FEL": FEL}
     for (tests, regions), name in zip(figure.subplots(2, 2), networks, strict=True):
-        model = withdrawal().teach(networks[name], train, (X, y), 0.75, seed=0)
+        starts = (clone(networks[name]).set_params(random_state=seed) for seed in range(9))
+        models = [withdrawal().teach(start, train, (X, y), 0.75, seed=0) for start in starts]
+        model = sorted(models, key=lambda model: model.score(X, y))[len(models) // 2]
         is_right = model.predict(X) == y
         tests.plot(*X[is_right].T, "o", color="tab:green", markersize=3, fillstyle="none")
         tests.plot(*X[~is_right].T, "x", color="tab:red", markersize=4)
