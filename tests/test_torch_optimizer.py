@@ -213,6 +213,7 @@ NAN = (torch.full((4, 24), torch.nan), torch.zeros(4, dtype=torch.long))
         ([NAN], lambda model: (0 * model[0].bias).sqrt().sum(), "'0.bias' are not finite"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:consolidate found no predictions")
 def test_bad_data_is_refused_and_the_protection_survives(batches, loss, message, covariance):
     model, optimizer, _ = trained(covariance)
     before = copy.deepcopy(optimizer.state_dict())
@@ -258,6 +259,12 @@ def test_a_bad_setting_is_named(setting):
     model = perceptron()
     with pytest.raises(ValueError, match=next(iter(setting))):
         KalmanOptimizer(model, optim.Adam(model.parameters()), **setting)
+
+
+def test_a_loss_that_shows_no_predictions_is_warned_about():
+    model, optimizer, batches = trained()
+    with pytest.warns(UserWarning, match="no predictions"):
+        optimizer.consolidate(batches, lambda batch: model[0](batch[0]).square().mean())
 
 
 def test_an_optimiser_of_another_model_is_refused():

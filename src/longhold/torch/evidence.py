@@ -2,6 +2,7 @@
 
 import math
 import operator
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -21,6 +22,10 @@ from longhold.torch.tensors import dense, precise
 N_PROBES = 32  # backward passes for the Fisher information, if there are fewer batches
 _LOSS_WEIGHT = 1e-3  # against the predictions, in what is passed back
 _ASSUMED_BATCHES = 8  # in a loader that has no length
+_NO_PREDICTIONS = (
+    "consolidate found no predictions, so it protects only weakly: the loss should call one of "
+    "PyTorch's loss functions, or call the model itself and get a tensor back"
+)
 
 Sums = TypeVar("Sums", LayerEvidence, DiagonalEvidence)
 
@@ -70,6 +75,8 @@ class Evidence:
             return
         if not loss.isfinite().all():
             raise ValueError(f"the loss of batch {self.n_batches} is not finite")
+        if not predictions:
+            warnings.warn(_NO_PREDICTIONS, stacklevel=1)
 
         reached = self._add_sensitivities(loss, predictions, seen.calls)
         if reached:
