@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from longhold import Classifier, Regressor
 from longhold.codes import Code
 from longhold.readouts import ExactReadout
-from longhold.readouts.discriminant import PSEUDO_ROWS, USUAL_TEMPERING
+from longhold.readouts.discriminant import PSEUDO_ROWS, USUAL_TEMPERING, _newness
 
 RIDGE = 3.0
 
@@ -25,8 +25,11 @@ def plain_discriminants(codes, targets, new):
     products, pairs = means @ directions, np.outer(counts - PSEUDO_ROWS, counts - PSEUDO_ROWS)
     distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
     usual = np.sum(pairs * distances) / (pairs.sum() - pairs.trace() + PSEUDO_ROWS)
-    log_odds = new @ directions - products.diagonal() / 2 + np.log(counts)
-    return log_odds / np.sqrt(1 + USUAL_TEMPERING * usual)
+    shares, temperature = targets.mean(axis=0), np.sqrt(1 + USUAL_TEMPERING * usual)
+    to_mean = products.diagonal() - 2 * products @ shares + shares @ products @ shares
+    likelihoods = new @ directions - products.diagonal() / 2
+    likelihoods += _newness(counts - PSEUDO_ROWS, shares) * to_mean / 2
+    return likelihoods / temperature + np.log(counts) * (1 + 1 / temperature) / 2
 
 
 def test_scores_are_linear_discriminants_however_they_were_reached(rng):

@@ -3,12 +3,12 @@
 The classes' pooled covariance is the Gram matrix less a term of rank `classes`, so by Woodbury's
 identity its discriminants need only the outputs and a small matrix:
 
-    P              = inverse(diag(counts) - cross.T @ coefficients)
-    log odds of k  = n * ((outputs @ P)[k] - P[k, k] / 2 + 1 / (2 * counts[k])) + log(counts[k])
+    P                   = inverse(diag(counts) - cross.T @ coefficients)
+    log likelihood of k = n * ((outputs @ P)[k] - P[k, k] / 2 + 1 / (2 * counts[k]))
 
-Unlike the outputs, these do not shrink a class for being rare or for lying between others. They
-take the classes for Gaussian, and the further apart those are the less that holds. So a *score* is
-the log odds divided by a temperature of about the usual distance between two classes.
+Unlike the outputs, these do not shrink a class for lying between others. They take the classes for
+Gaussian, and the further apart those are the less that holds. So a *score* divides them by a
+temperature of about the usual distance between two classes, and then adds a prior.
 """
 
 import numpy as np
@@ -34,8 +34,10 @@ class Discriminant:
         return totals[-1] * self._precision / self.temperature(totals), offsets
 
     def scores(self, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        log_odds = _log_odds(outputs[:, :-1] @ self._precision, self._precision.diagonal(), totals)
-        return log_odds / self.temperature(totals)
+        precision = self._precision
+        return _scores(
+            outputs[:, :-1] @ precision, totals[:-1] @ precision, precision.diagonal(), totals
+        )
 
     def temperature(self, totals: np.ndarray) -> np.ndarray:
         return _temperature(totals[:-1] @ self._precision, self._precision.diagonal(), totals)
@@ -72,14 +74,31 @@ class Discriminant:
         gains = self.add(surprises)
         products -= np.tril(both @ gains.T, -1) @ gains
         diagonals = diagonal - np.square(gains).cumsum(axis=0) + np.square(gains)
-        return _log_odds(products[0], diagonals, totals) / _temperature(
-            products[1], diagonals, totals
-        )
+        return _scores(products[0], products[1], diagonals, totals)
 
 
-def _log_odds(times_outputs: np.ndarray, diagonal: np.ndarray, totals: np.ndarray) -> np.ndarray:
-    counts, n_rows = totals[..., :-1] + PSEUDO_ROWS, totals[..., -1:]
-    return n_rows * (times_outputs + (1 / counts - diagonal) / 2) + np.log(counts)
+def _scores(
+    times_outputs: np.ndarray, times_counts: np.ndarray, diagonal: np.ndarray, totals: np.ndarray
+) -> np.ndarray:
+    counts, n_rows = totals[..., :-1], totals[..., -1:]
+    shares = counts / np.maximum(n_rows, np.finfo(float).tiny)
+    own = n_rows * (diagonal - 1 / (counts + PSEUDO_ROWS))
+    with_mean = times_counts - counts / (counts + PSEUDO_ROWS)
+    to_mean = own - 2 * with_mean + np.vecdot(shares, with_mean)[..., None]  # squared distances
+    likelihoods = n_rows * times_outputs + (_newness(counts, shares) * to_mean - own) / 2
+    temperature = _temperature(times_counts, diagonal, totals)
+    # A tempered prior would favour a noisy minority, and a whole one would miss a new class.
+    return likelihoods / temperature + np.log(counts + PSEUDO_ROWS) * (1 + 1 / temperature) / 2
+
+
+def _newness(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """How far to widen a class whose few rows fit it much better than its next ones will.
+
+    It peaks at about 15 rows: fewer may be typing mistakes, and many need no help. It fades for a
+    class that is not small beside both a typical class and the whole.
+    """
+    small = np.clip(0.1 * np.vecdot(shares, shares)[..., None], 1e-9, 0.015)
+    return counts / (counts + 5) / (1 + (counts / 35) ** 2) / (1 + (shares / small) ** 2)
 
 
 def _temperature(times_counts: np.ndarray, diagonal: np.ndarray, totals: np.ndarray) -> np.ndarray:
