@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks import (
     hard_tables,
     images,
+    integrations,
     networks,
     optimiser,
     regression_streams,
@@ -45,6 +46,9 @@ BENCHMARKS = {
     "fixed-layers": lambda options: networks.fixed_layers(options.data),
     "optimiser": lambda options: optimiser.step_times(),
     "sparse-coding": lambda options: networks.sparse_coding(),
+    "river": lambda options: integrations.in_river(options.data / "streams"),
+    "dask": lambda options: integrations.on_dask(),
+    "encoder": lambda options: integrations.after_an_encoder(options.cifar100),
 }
 
 

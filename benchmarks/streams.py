@@ -1,6 +1,7 @@
 """Drifting streams: predict each row, then learn it."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from river.forest import ARFClassifier
@@ -15,11 +16,11 @@ STREAMS = (
 )
 
 
-def adaptive_forest(rows: list[dict[int, float]], labels: list[int]) -> list[int | None]:
-    forest, predictions = ARFClassifier(seed=0), []
+def one_at_a_time(model: Any, rows: list[dict[int, float]], labels: list[int]) -> list[int | None]:
+    predictions = []
     for features, label in zip(rows, labels, strict=True):
-        predictions.append(forest.predict_one(features))
-        forest.learn_one(features, label)
+        predictions.append(model.predict_one(features))
+        model.learn_one(features, label)
     return predictions
 
 
@@ -31,7 +32,10 @@ def streams(folder: Path) -> None:
         X, y = datasets.table(name, folder)
         ours, our_time = timed(Classifier(drift=True).prequential, X, y)
         theirs, their_time = timed(
-            adaptive_forest, [dict(enumerate(x)) for x in X.tolist()], y.tolist()
+            one_at_a_time,
+            ARFClassifier(seed=0),
+            [dict(enumerate(x)) for x in X.tolist()],
+            y.tolist(),
         )
         # The first row has no prediction, and counts as wrong for all.
         accuracies.append(

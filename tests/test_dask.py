@@ -39,6 +39,13 @@ def test_a_data_frame_gives_the_one_machine_model(client):
     )
 
 
+def test_labels_stay_with_their_rows_through_a_shuffle(client):
+    X, y = data("table")
+    frame = dd.from_pandas(X.rename(columns=str).assign(label=y), npartitions=4).shuffle("shop")
+    model = fit(Classifier(size=256), frame.drop(columns="label"), frame.label, client=client)
+    assert_same_sums(model, fitted(Classifier, "table"))
+
+
 @pytest.mark.parametrize("kind", ["wide", "images"])
 def test_arrays_need_no_cluster_nor_matching_chunks(kind):
     X, y = data(kind)

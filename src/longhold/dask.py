@@ -60,7 +60,7 @@ def _partitions(X: Any, y: Any, sample_weight: Any) -> list[Delayed]:
     named = [column for column in columns.values() if isinstance(column, str)]
     if absent := [name for name in named if name not in getattr(X, "columns", ())]:
         raise ValueError(f"X has no column {absent[0]!r}")
-    blocks = _blocks(X)
+    blocks = _blocks(X, is_alone=all(it is None or isinstance(it, str) for it in columns.values()))
     others = [_blocks_like(X, column, name, len(blocks)) for name, column in columns.items()]
     return [dask.delayed(_split)(*parts) for parts in zip(blocks, *others, strict=True)]
 
@@ -79,8 +79,9 @@ def _blocks_like(X: Any, column: Any, name: str, count: int) -> list[Any]:
     return blocks
 
 
-def _blocks(collection: Any) -> list[Delayed]:
-    blocks = collection.to_delayed()
+def _blocks(collection: Any, *, is_alone: bool = False) -> list[Delayed]:
+    """Optimised apart, X and y would each repeat the work that they share, even a shuffle."""
+    blocks = collection.to_delayed(optimize_graph=is_alone)
     return blocks if isinstance(blocks, list) else blocks.ravel().tolist()
 
 

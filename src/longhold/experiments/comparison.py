@@ -120,7 +120,7 @@ def advise(replays: dict[str, Replay]) -> str:
             "The default mode suits this data: in the file's order --drift is not clearly ahead, "
             "and the default keeps all that it learns."
         )
-    if last.in_order >= drift.in_order:
+    if last.in_order + _LEAST_LEAD >= drift.in_order:
         return (
             "The default mode suits this data. --drift leads in the file's order, but labels come "
             "in runs there, and merely repeating the last one does as well."

@@ -13,7 +13,7 @@ from longhold.estimators.quantities import MAX_MAGNITUDE
 from longhold.estimators.weights import read_weights
 from longhold.river.keys import Features, Keys
 
-_UNIT_WEIGHT = np.ones(1)
+_UNIT_WEIGHT, _NO_WEIGHT = np.ones(1), np.zeros(1)
 
 
 class _Adapter:
@@ -82,7 +82,11 @@ class _Adapter:
         return latest[1]
 
     def _outputs(self, x: Features) -> np.ndarray:
-        return self._estimator.model_.learner.readout.predict(self._encode(x))
+        learner, code = self._estimator.model_.learner, self._encode(x)
+        if not self.drift:
+            return learner.readout.predict(code)
+        # One compiled call, which is quicker than `predict`. A row without weight teaches nothing.
+        return learner.readout.prequential(code, np.zeros((1, len(learner.totals))), _NO_WEIGHT)
 
 
 class Classifier(_Adapter, base.Classifier):

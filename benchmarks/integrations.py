@@ -1,0 +1,96 @@
+"""Longhold inside River, on Dask, after a pretrained encoder, and under ONNX Runtime."""
+
+import pickle
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+from distributed import Client, LocalCluster
+from river.forest import ARFClassifier
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestCentroid
+
+import longhold.dask
+import longhold.river
+from benchmarks import datasets
+from benchmarks.measuring import fastest, figures, heading, row, timed
+from benchmarks.streams import STREAMS, one_at_a_time
+from longhold import Classifier, merge
+from longhold.encoders import Encoder
+from longhold.files.images import read_image
+
+RIVER_ROWS = 20_000
+DASK_ROWS, DASK_COLUMNS, PARTITION_ROWS = 2_400_000, 20, 100_000
+
+
+def in_river(folder: Path) -> None:
+    one_at_a_time(longhold.river.Classifier(drift=True), [{0: 0.0}] * 9, [0, 1, 2] * 3)  # compiles
+    heading("Stream", "Longhold", "Adaptive forest", "µs a row", "The forest's", "Speed")
+    results, n_rows = [], 0
+    for name in STREAMS:
+        X, y = (each[:RIVER_ROWS].tolist() for each in datasets.table(name, folder))
+        rows = [dict(enumerate(x)) for x in X]
+        models = longhold.river.Classifier(drift=True), ARFClassifier(seed=0)
+        guesses, seconds = zip(*(timed(one_at_a_time, it, rows, y) for it in models), strict=True)
+        results.append([*(100 * np.mean(np.array(each) == y) for each in guesses), *seconds])
+        n_rows += len(y)
+        _river_row(name, results[-1][:2], seconds, len(y))
+    _river_row("**All**", np.mean(results, axis=0)[:2], np.sum(results, axis=0)[2:], n_rows)
+
+
+def _river_row(name: str, accuracies: list[float], seconds: list[float], n_rows: int) -> None:
+    each = figures([1e6 * total / n_rows for total in seconds], ".0f")
+    row(name, *figures(accuracies, ".1f"), *each, f"{seconds[1] / seconds[0]:.1f}x")
+
+
+def on_dask() -> None:
+    shape, chunks = (DASK_ROWS, DASK_COLUMNS), (PARTITION_ROWS, DASK_COLUMNS)
+    X = da.random.default_rng(0).normal(size=shape, chunks=chunks)
+    y = X[:, :10].argmax(axis=1)
+    heading("One-thread workers", "Seconds", "µs a row on a worker", "Speed")
+    times = []
+    for n_workers in 1, 2:
+        options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with LocalCluster(n_workers=n_workers, **options) as cluster, Client(cluster):
+            longhold.dask.fit(Classifier(size=32), X[:8000].rechunk(1000), y[:8000])  # imports
+            model, seconds = timed(longhold.dask.fit, Classifier(), X, y)
+        times.append(seconds)
+        each = 1e6 * seconds * n_workers / DASK_ROWS
+        row(n_workers, f"{seconds:.1f}", f"{each:.1f}", f"{times[0] / seconds:.2f}x")
+    megabytes, merging = len(pickle.dumps(model)) / 1e6, fastest(lambda: merge([model, model]))
+    print(f"\nA partial model is {megabytes:.0f} MB, and merging two takes {merging:.2f} s.")
+
+
+def after_an_encoder(folder: Path) -> None:
+    """The first 50 training and 20 test images of each class. The next 10 validate the peers."""
+    encoder = Encoder.open("facebook/dinov2-small", side=112)
+
+    def read(part: str, chosen: slice) -> tuple[list[np.ndarray], np.ndarray]:
+        classes = sorted((folder / part).iterdir())
+        paths = [path for each in classes for path in sorted(each.iterdir())[chosen]]
+        return [read_image(str(path)) for path in paths], np.array([p.parent.name for p in paths])
+
+    parts = read("train", slice(50)), read("train", slice(50, 60)), read("test", slice(20))
+    (images, y), _, (test_images, test_y) = parts
+    model = Classifier(encoder=encoder)
+    for start in range(0, len(y), 500):
+        model.partial_fit(images[start : start + 500], y[start : start + 500])
+    heading("Method", "Accuracy")
+    row("Longhold, ten classes at a time", f"{model.score(test_images, test_y):.2%}")
+
+    train, validation, test = ((encoder.embed(each), labels) for each, labels in parts)
+    # The last two depend on sums alone, so fitting them at once gives what streaming ends with.
+    peers = {
+        "Logistic regression, all at once": [
+            LogisticRegression(C=c, max_iter=1000) for c in (1, 3, 10, 30, 100)
+        ],
+        "Streaming LDA": [
+            LinearDiscriminantAnalysis("lsqr", shrinkage)
+            for shrinkage in (1e-4, 0.1, 0.3, 0.5, 0.8)
+        ],
+        "Nearest class mean": [NearestCentroid()],
+    }
+    for name, settings in peers.items():
+        best = max((peer.fit(*train) for peer in settings), key=lambda it: it.score(*validation))
+        row(name, f"{best.score(*test):.2%}")
