@@ -48,6 +48,7 @@ BENCHMARKS = {
     "sparse-coding": lambda options: networks.sparse_coding(),
     "river": lambda options: integrations.in_river(options.data / "streams"),
     "dask": lambda options: integrations.on_dask(),
+    "onnx": lambda options: integrations.under_onnx_runtime(options.data),
     "encoder": lambda options: integrations.after_an_encoder(options.cifar100),
 }
 

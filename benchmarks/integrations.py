@@ -5,6 +5,7 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import onnxruntime
 from distributed import Client, LocalCluster
 from river.forest import ARFClassifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -19,6 +20,8 @@ from benchmarks.streams import STREAMS, one_at_a_time
 from longhold import Classifier, merge
 from longhold.encoders import Encoder
 from longhold.files.images import read_image
+from longhold.onnx import to_onnx
+from longhold.threads import slices
 
 RIVER_ROWS = 20_000
 DASK_ROWS, DASK_COLUMNS, PARTITION_ROWS = 2_400_000, 20, 100_000
@@ -60,6 +63,29 @@ def on_dask() -> None:
         row(n_workers, f"{seconds:.1f}", f"{each:.1f}", f"{times[0] / seconds:.2f}x")
     megabytes, merging = len(pickle.dumps(model)) / 1e6, fastest(lambda: merge([model, model]))
     print(f"\nA partial model is {megabytes:.0f} MB, and merging two takes {merging:.2f} s.")
+
+
+def under_onnx_runtime(folder: Path) -> None:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    digits, y = datasets.mnist(folder / "mnist", "t10k")
+    elec = datasets.table("elec", folder / "streams")
+    cases = {
+        "elec": (Classifier(), *elec),
+        "elec, with drift": (Classifier(drift=True), *elec),
+        "outdoor": (Classifier(), *datasets.table("outdoor", folder / "streams")),
+        "MNIST": (Classifier(), digits[..., None].astype(np.float32), y),
+        "MNIST as flat rows": (Classifier(), digits.reshape(len(y), -1).astype(float), y),
+    }
+    heading("Data", "Rows", "Same label", "File, MB", "Time against `predict`")
+    for name, (model, X, y) in cases.items():
+        content = to_onnx(model.fit(X[::2], y[::2])).SerializeToString()
+        session, new = onnxruntime.InferenceSession(content, options), X[1::2]
+        ours, our_time = timed(model.predict, new)
+        parts = [timed(session.run, ["label"], {"X": new[part]}) for part in slices(len(new), 100)]
+        agreement = np.mean(np.concatenate([label for (label,), _ in parts]) == ours)
+        ratio = sum(seconds for _, seconds in parts) / our_time
+        row(name, len(new), f"{agreement:.3%}", f"{len(content) / 1e6:.1f}", f"{ratio:.1f}x")
 
 
 def after_an_encoder(folder: Path) -> None:

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[1]
     [
         ("river", "river", "river"),
         ("dask", "dask", "dask"),
+        ("onnx", "onnx", "onnx"),
         ("encoders.networks", "torch", "encoders"),
     ],
 )

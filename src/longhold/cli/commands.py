@@ -292,6 +292,22 @@ def compare(
 
 
 @app.command()
+def export(
+    model: ModelPath,
+    file: Annotated[Path, Argument(metavar="FILE.onnx", help="The file to write.")],
+) -> None:
+    """Write MODEL as an ONNX graph, which predicts without Longhold."""
+    with one_message_on_error():
+        if file.suffix.lower() != ".onnx":  # and so no model or table is overwritten by a slip
+            raise ValueError(f"the file's name must end in .onnx, unlike {file}")
+        from longhold.estimators import load
+        from longhold.onnx import export
+
+        export(load(model), file)
+        say(f"Saved {file}")
+
+
+@app.command()
 def reproduce(
     name: Annotated[str, Argument(metavar="NAME", help="Such as table-5.2; or all.")],
     runs: Annotated[int | None, Option(min=1, help="By default, as many as the paper's.")] = None,

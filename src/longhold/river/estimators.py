@@ -39,7 +39,7 @@ class _Adapter:
         self._estimator: Any = None
         self._keys = Keys([])
         self._held: list[tuple[Features, Any, float]] | None = []
-        self._latest: tuple[list[float], Code] | None = None
+        self._latest: tuple[Features, Code] | None = None
 
     def learn_one(self, x: Features, y: Any, w: float = 1.0) -> None:
         """A weight `w` of 3 counts as three such rows. A bad row changes nothing."""
@@ -50,8 +50,7 @@ class _Adapter:
         if held is not None and len(held).bit_count() == 1:
             self._start_again(held)
         elif (targets := self._known_targets(y)) is None:
-            row = already_read(np.array([self._keys.read(x)], float))
-            self._estimator.partial_fit(row, [y], sample_weight=weights)
+            self._estimator.partial_fit(already_read(self._row(x)), [y], sample_weight=weights)
         else:
             learner = self._estimator.model_.learner
             learner.readout.learn(self._encode(x), targets, weights)
@@ -75,11 +74,14 @@ class _Adapter:
 
     def _encode(self, x: Features) -> Code:
         """A row is usually learned just after it is predicted, and is then encoded only once."""
-        row, latest = self._keys.read(x), self._latest
-        if latest is None or latest[0] != row:
+        latest = self._latest
+        if latest is None or latest[0] != x:
             expansion = self._estimator.model_.learner.expansion
-            latest = self._latest = row, expansion.encode(np.array([row], float))
+            latest = self._latest = dict(x), expansion.encode(self._row(x))
         return latest[1]
+
+    def _row(self, x: Features) -> np.ndarray:
+        return np.array(self._keys.read(x), float, ndmin=2)
 
     def _outputs(self, x: Features) -> np.ndarray:
         learner, code = self._estimator.model_.learner, self._encode(x)
@@ -133,8 +135,7 @@ class Classifier(_Adapter, base.Classifier):
         """The probability of each class so far."""
         if self._estimator is None:
             return {}
-        row = already_read(np.array([self._keys.read(x)], float))
-        probabilities = self._estimator.predict_proba(row)[0].tolist()
+        probabilities = self._estimator.predict_proba(already_read(self._row(x)))[0].tolist()
         return dict(zip(self._estimator.model_.targets.classes, probabilities, strict=True))
 
     def _known_targets(self, y: Any) -> np.ndarray | None:
