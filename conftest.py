@@ -6,7 +6,7 @@ _NEEDING = {
     "distributed": ["cluster.py", "dask.py", "cli/distributing.py"],
     "onnx": ["onnx"],
     "river": ["river"],
-    "torch": ["experiments/li2019", "torch"],
+    "torch": ["encoders/networks.py", "experiments/li2019", "torch"],
     "transformers": ["encoders/networks.py"],
 }
 collect_ignore = [

@@ -98,6 +98,16 @@ def test_the_promises_hold_without_a_calibration(folder):
     assert_same_sums(whole.forget(TEXTS[3:], LABELS[3:]), learned([0, 1, 2]))
 
 
+def test_prequential_predicts_as_the_model_would_have(folder, rng):
+    texts = [" ".join(rng.choice(WORDS[5:], 3)) for _ in range(60)]
+    labels = [text.split()[0] for text in texts]
+    model, expected = Classifier(encoder=folder, size=32).fit(texts[:10], labels[:10]), []
+    for text, label in zip(texts[10:], labels[10:], strict=True):
+        expected.append(model.predict([text])[0])
+        model.partial_fit([text], [label])
+    assert model.blank().prequential(texts, labels)[10:].tolist() == expected
+
+
 def test_the_model_notices_other_weights_and_follows_a_move(folder, run):
     model = Classifier(encoder=folder, size=128).fit(
         pd.DataFrame({"text": TEXTS}), pd.Series(LABELS, name="y")

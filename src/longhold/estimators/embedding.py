@@ -19,6 +19,7 @@ from longhold.estimators.sample import Sample
 from longhold.estimators.texts import Texts
 from longhold.expansions import Projection
 from longhold.readouts import Readout
+from longhold.readouts.stretched import StretchedReadout
 from longhold.records import record
 
 _N_QUANTILES = 256
@@ -61,7 +62,8 @@ class EmbeddingRecipe(Recipe):
         return Embedding(self.encoder, projection)
 
     def build_readout(self, expansion: Any, n_outputs: int) -> Readout:
-        return super().build_readout(expansion.projection, n_outputs)
+        readout = super().build_readout(expansion.projection, n_outputs)
+        return readout if self.drift else StretchedReadout(**vars(readout))
 
 
 def require_suitable(encoder: Encoder, layout: Layout) -> None:

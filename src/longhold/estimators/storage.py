@@ -16,6 +16,7 @@ from longhold.estimators.cells import Kind
 from longhold.estimators.labels import as_label
 from longhold.readouts import ExactReadout
 from longhold.readouts.gram import Gram
+from longhold.readouts.stretched import StretchedReadout
 from longhold.records import RECORDS, Sizes, parts_of
 
 
@@ -23,7 +24,7 @@ def to_document(value: Any) -> Any:
     match value:
         case ExactReadout(ridge, sums, has_classes):
             return _node(
-                "ExactReadout",
+                type(value).__name__,
                 ridge=ridge,
                 sums=sums,
                 has_classes=has_classes,
@@ -112,6 +113,7 @@ def _node(kind: str, **parts: Any) -> dict[str, Any]:
 _PLAIN_TYPES = (NoneType, bool, int, str, np.ndarray, Kind, Gram)
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "ExactReadout": ExactReadout.solved,
+    "StretchedReadout": StretchedReadout.solved,
     "Gram": Gram.unpack,
     "dict": lambda items: dict(items),
     "Kind": lambda text: Kind(text),
