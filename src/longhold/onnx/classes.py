@@ -1,17 +1,15 @@
 """From a readout's scores to a classifier's outputs."""
 
-from typing import Any
-
 import numpy as np
 
 from longhold.estimators import BaseClassifier
 from longhold.estimators.classifying import _NEVER
 from longhold.estimators.scores import estimates, log_odds
-from longhold.onnx.tensors import Tensor
+from longhold.onnx.tensors import Outputs, Tensor
 from longhold.readouts import ExactReadout
 
 
-def classify(model: BaseClassifier, scores: Tensor) -> dict[str, tuple[Tensor, list[Any]]]:
+def classify(model: BaseClassifier, scores: Tensor) -> Outputs:
     labels, learner = model.model_.targets, model.model_.learner
     readout, counts = learner.readout, learner.totals
     weights = model._class_weights(labels, counts) * (counts > 0)
@@ -23,7 +21,8 @@ def classify(model: BaseClassifier, scores: Tensor) -> dict[str, tuple[Tensor, l
     scores = scores.unless(weights == 0, _NEVER)
 
     best = scores.op("ArgMax", dtype=np.int64, axis=1, keepdims=0)
-    outputs = {"label": (scores.graph.constant(_as_tensor(labels.array)).take(best), ["n"])}
+    classes = scores.graph.constant(_as_tensor(labels.array))
+    outputs: Outputs = {"label": (classes.take(best), ["n"])}
     if isinstance(readout, ExactReadout):
         behind = scores - scores.reduce("Max", 1, keepdims=True)
         tempered = behind * scores.like(_sharpness(readout, counts)).take(best)

@@ -9,6 +9,8 @@ from onnx import ModelProto, helper, numpy_helper
 _OPSET = 18
 _IR_VERSION = 8
 
+Outputs = dict[str, tuple["Tensor", list[Any]]]  # by name, with their shapes
+
 
 class Graph:
     def __init__(self) -> None:
@@ -28,10 +30,7 @@ class Graph:
         self._nodes.append(helper.make_node(op, [it.name for it in inputs], [name], **attributes))
         return Tensor(self, name, dtype)
 
-    def finish(
-        self, source: "Tensor", shape: list[Any], outputs: dict[str, tuple["Tensor", list[Any]]]
-    ) -> ModelProto:
-        """Each output has a name, a tensor and a shape."""
+    def finish(self, source: "Tensor", shape: list[Any], outputs: Outputs) -> ModelProto:
         copies = [
             helper.make_node("Identity", [it.name], [name]) for name, (it, _) in outputs.items()
         ]
