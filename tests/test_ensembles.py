@@ -22,7 +22,7 @@ from longhold.ensembles import (
     Rotation,
     Vote,
 )
-from longhold.ensembles.estimates import FIRST_ESTIMATE, KINDS, set_errors
+from longhold.ensembles.estimates import KINDS, set_errors
 from longhold.ensembles.members import Round
 from longhold.ensembles.parts import Setting
 from longhold.networks import ElmanClassifier, FELClassifier, MLPClassifier, MLPRegressor
@@ -35,7 +35,7 @@ SMALL = FELClassifier(hidden=16, size=64, step_size=0.02)
 
 
 def round_of(answers, estimates=None, kind=None):
-    outputs = answers.copy() if estimates is None else np.c_[answers, estimates - FIRST_ESTIMATE]
+    outputs = answers.copy() if estimates is None else np.c_[answers, estimates]
     efficiencies, shares, repeats = np.arange(N_MEMBERS) + 1.0, *np.ones((2, N_MEMBERS))
     round_ = Round(
         outputs,
@@ -46,6 +46,7 @@ def round_of(answers, estimates=None, kind=None):
         shares,
         repeats,
         KINDS[kind],
+        0.0,
         0,
     )
     set_errors(round_, TARGET)

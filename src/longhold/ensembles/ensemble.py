@@ -8,7 +8,6 @@ import numpy as np
 from longhold.compiling import lean_kernel
 from longhold.ensembles.estimates import (
     EACH,
-    FIRST_ESTIMATE,
     KINDS,
     LARGEST,
     NONE,
@@ -130,7 +129,8 @@ class Ensemble:
         )[2]
         answers, estimates = np.split(outputs, [self.n_outputs], axis=-1)
         return Opinions(
-            answers[:, : self.n_members], FIRST_ESTIMATE + estimates[:, -self.n_members :]
+            answers[:, : self.n_members],
+            self.diversity.first_estimate + estimates[:, -self.n_members :],
         )
 
     def refuse_divergence(self, limit: float) -> None:
@@ -153,6 +153,7 @@ class Ensemble:
             shares=shares,
             repeats=repeats_now,
             estimates=self.estimates,
+            first_estimate=self.diversity.first_estimate,
             separate=len(outputs) - self.n_members,
         )
         rules = _Rules(

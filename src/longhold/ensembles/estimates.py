@@ -7,15 +7,13 @@ from longhold.ensembles.members import Round
 
 NONE, SQUARED, LARGEST, EACH = range(4)
 KINDS = {None: NONE, "squared": SQUARED, "largest": LARGEST, "each": EACH}
-# Outputs start at 0, and a member that knows nothing of a row must not claim to be right about it.
-FIRST_ESTIMATE = 1.0
 LEAST_ESTIMATE = 0.02  # a linear output can fall to 0 or below, and an error cannot
 
 
 @inlined
 def estimate_of(round_: Round, member: int, answer: int) -> float:
     place = len(round_.combined) + (answer if round_.estimates == EACH else 0)
-    return FIRST_ESTIMATE + round_.outputs[member + round_.separate, place]
+    return round_.first_estimate + round_.outputs[member + round_.separate, place]
 
 
 @inlined

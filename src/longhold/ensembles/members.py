@@ -24,6 +24,7 @@ class Round(NamedTuple):
     shares: np.ndarray  # (members,) working memory for a combination
     repeats: np.ndarray  # (members,) how many times each learns the row
     estimates: int  # their kind
+    first_estimate: float  # what an output of 0 stands for
     separate: int  # how far along `networks` a member's error estimates are; 0 for its own
 
 

@@ -52,6 +52,8 @@ class Part(Checked):
 
 
 class Diversity(Part):
+    first_estimate = 0.0  # of a member's error, before it has learned any
+
     def repeats(self, clock: Clock, n_rows: int, n_members: int) -> np.ndarray:
         """(rows, members) how often each member learns each row, before `diversify`."""
         return np.ones((n_rows, n_members))

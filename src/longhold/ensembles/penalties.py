@@ -53,6 +53,8 @@ class JensenShannon(Diversity):
 
     strength: float = 0.8
 
+    first_estimate = 1.0  # a member that was pushed far off must not claim to be right
+
     _constraints: ClassVar[dict[str, list[Any]]] = {"strength": FRACTION}
 
     @property

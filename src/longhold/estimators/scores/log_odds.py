@@ -11,12 +11,13 @@ from scipy.special import softmax
 from longhold.estimators.scores import AsProbabilities
 from longhold.readouts import ExactReadout
 
+_WEIGHT_GAIN = 1.5  # the scores are surer than the probabilities
 _TEMPERING = 0.46
 _RIDGE_POWER = 0.22  # the more of the residual is the ridge's, the less the errors say of new rows
 
 
 def weigh(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return scores + np.log(np.where(weights > 0, weights, 1))
+    return scores + _WEIGHT_GAIN * np.log(np.where(weights > 0, weights, 1))
 
 
 def probabilities(readout: ExactReadout, outputs: slice, counts: np.ndarray) -> AsProbabilities:
