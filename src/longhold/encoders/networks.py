@@ -91,7 +91,12 @@ class TextNetwork(Network):
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(
             folder, config=self.model.config, trust_remote_code=False, local_files_only=True
         )
-        self._takes_first = read_settings(folder, POOLING_SETTINGS).get("pooling_mode_cls_token")
+        pooling = read_settings(folder, POOLING_SETTINGS)
+        self._takes_first = pooling.get("pooling_mode_cls_token")
+        if pooling and not (self._takes_first or pooling.get("pooling_mode_mean_tokens")):
+            raise ValueError(
+                f"the encoder in {folder} pools by neither its mean nor its first token"
+            )
         longest = read_settings(folder, TEXT_SETTINGS).get("max_seq_length", _MAX_TOKENS)
         self._longest = min(longest, self._tokenizer.model_max_length, _MAX_TOKENS)
 
