@@ -1,6 +1,5 @@
 """Where each column's values lie, measured so that outliers and sentinels do not count."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,9 +59,10 @@ class Scales:
             return 1.0
         bulk /= np.abs(bulk).max(axis=0)  # so that squares cannot underflow
         standard = (bulk - bulk.mean(axis=0)) / bulk.std(axis=0)
-        products = np.triu(np.einsum("ik,jk->ij", standard, standard, optimize=True), 1)
         n_rows, n_columns = standard.shape
-        mean_square = np.square(products).sum() / math.comb(n_rows, 2)
+        tall = standard if n_rows > n_columns else standard.T  # either Gram matrix has this norm
+        squares = np.square(tall.T @ tall).sum() - np.square(np.square(standard).sum(axis=1)).sum()
+        mean_square = squares / (n_rows * (n_rows - 1))
         return float(round(n_columns**2 / max(mean_square, n_columns)))
 
 
