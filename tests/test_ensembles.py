@@ -249,6 +249,7 @@ def test_each_part_learns_online_across_a_save(rng, tmp_path, ensemble):
             "makes only one",
         ),
         (EnsembleClassifier(member=ElmanClassifier()), "feedforward"),
+        (EnsembleClassifier(member=FELClassifier(hidden=4_096, size=16_384)), "beyond the limit"),
         (EnsembleClassifier(member=MLPClassifier(remedy="trace")), "without a remedy"),
         (EnsembleClassifier(member=MLPClassifier(hidden=0)), "'hidden' parameter"),
     ],

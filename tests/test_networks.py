@@ -240,7 +240,9 @@ def test_sequences_of_data_frames(frame):
     X = [frame({"event": ["open", *["wait"] * n, "close"][n % 2 :], "n": 0.0}) for n in range(4)]
     model = ElmanClassifier().fit(X, ["opened", "never"] * 2)
     assert model.predict(X).tolist() == ["opened", "never"] * 2
-    assert model.step(X[0][:1]) in model.classes_
+    for first in X[0][:1], {"n": 0, "event": "open"}, pd.Series({"n": 0, "event": "open"}):
+        model.reset().step(first)
+        assert model.step(["close", 0]) == "opened"
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ from longhold.networks.tasks import NetworkClassifier, NetworkRegressor
 from longhold.records import record
 
 MAX_MEMBERS = 256
+MAX_FIXED_WEIGHTS = 2**28
 MEMBERS: dict[str, SingleNetwork[Any]] = {
     "fel": FELRegressor(n_top=4),  # sparser than one alone, since the others make up for it
     "feature-sign": FELRegressor(expansion="feature-sign"),
@@ -88,6 +89,10 @@ class EnsembleEstimator(NetworkEstimator[Targets]):
         member._validate_params()
         if isinstance(member, Recurrent) or getattr(member, "remedy", None):
             raise ValueError("a member must be a feedforward network without a remedy")
+        if self.n_members * member.hidden * getattr(member, "size", 1) > MAX_FIXED_WEIGHTS:
+            raise ValueError(
+                f"n_members * hidden * size is beyond the limit of {MAX_FIXED_WEIGHTS:,}"
+            )
         for name, part in ("diversity", diversity), ("combiner", combiner):
             if objection := part.objection(self._setting()):
                 raise ValueError(f"{name}={getattr(self, name)!r} cannot work here: {objection}")

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.frames import is_data_frame
@@ -30,10 +31,10 @@ class Recurrent(NetworkEstimator[Targets]):
     def step(self, x: Any, y: Any = None) -> Any:
         """Go on with the current sequence by one observation, and learn `y` there if it is given.
 
-        `x` is a row of values, or a data frame of one row. Returns the prediction from before
-        `y` was learned, or None if nothing has been learned yet.
+        `x` is a row of values, a dict, or a data frame of one row. Returns the prediction from
+        before `y` was learned, or None if nothing has been learned yet.
         """
-        X = [x if is_data_frame(x) else np.array(x, object if _has_text(x) else None, ndmin=2)]
+        X = [_as_one_row(x)]
         if len(X[0]) != 1:
             raise ValueError(f"step takes one observation, and x has {len(X[0])} rows")
         model = self._model_for(X)
@@ -93,8 +94,15 @@ class RecurrentExpanded(Recurrent[Targets], Expanded[Targets]):
     gamma: float = 1.0
 
 
-def _has_text(values: Any) -> bool:
-    return np.asarray(values).dtype.kind in "SU"
+def _as_one_row(x: Any) -> Any:
+    if is_data_frame(x):
+        return x
+    if hasattr(x, "items"):  # a dict or a pandas row: keep the names
+        return pa.table(
+            {str(name): pa.array([value], from_pandas=True) for name, value in x.items()}
+        )
+    has_text = np.asarray(x).dtype.kind in "SU"
+    return np.array(x, object if has_text else None, ndmin=2)
 
 
 @record
