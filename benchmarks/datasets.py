@@ -1,6 +1,5 @@
 """Public data, from a local folder or from the libraries that ship it."""
 
-import gzip
 from itertools import islice
 from pathlib import Path
 
@@ -29,11 +28,3 @@ def table(name: str, folder: Path = Path()) -> Data:
         return pd.DataFrame(rows).to_numpy(float), np.unique(labels, return_inverse=True)[1]
     frame = pd.read_csv(folder / f"{name}.csv", nrows=MAX_ROWS)
     return frame.iloc[:, :-1].to_numpy(float), frame.iloc[:, -1].to_numpy(int)
-
-
-def mnist(folder: Path, part: str) -> Data:
-    def read(name: str, header: int) -> np.ndarray:
-        content = gzip.decompress((folder / f"{part}-{name}-ubyte.gz").read_bytes())
-        return np.frombuffer(content, np.uint8, offset=header)
-
-    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8).astype(int)

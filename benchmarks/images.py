@@ -15,6 +15,7 @@ from sklearn.neural_network import MLPClassifier
 from benchmarks import datasets
 from benchmarks.measuring import accuracy_and_calibration, figures, heading, longhold, row, timed
 from longhold import Classifier
+from longhold.experiments.datasets import mnist as read_mnist
 from longhold.threads import slices
 
 
@@ -40,8 +41,7 @@ class DenseRidge:
 
 
 def mnist(folder: Path) -> None:
-    images, labels = datasets.mnist(folder, "train")
-    test_images, test_labels = datasets.mnist(folder, "t10k")
+    (images, labels), (test_images, test_labels) = read_mnist(folder)
     flat, test_flat = (each.reshape(-1, 784) / np.float32(255) for each in (images, test_images))
     Classifier().fit(images[:500], labels[:500]).predict(images[:1])  # compiles
 
@@ -93,15 +93,13 @@ def accuracy(data: Path, cifar10: Path, cifar100: Path, size: int | None) -> Non
         "Images", "`size`", "Accuracy", "Calibration error", "With drift", "Its calibration error"
     )
     if size is None:
-        by_class(
-            "MNIST", *(datasets.mnist(data / "mnist", part) for part in ("train", "t10k")), size
-        )
+        by_class("MNIST", *read_mnist(data), size)
     for name, folder in ("CIFAR-10", cifar10), ("CIFAR-100", cifar100):
         by_class(name, _cifar_arrays(folder / "train"), _cifar_arrays(folder / "test"), size)
 
 
 def familiarity(folder: Path) -> None:
-    (X, y), (test_X, test_y) = (datasets.mnist(folder, part) for part in ("train", "t10k"))
+    (X, y), (test_X, test_y) = read_mnist(folder)
     heading("Digits learned", "Area under the ROC curve", "With drift")
     for digits in [0, 1, 2, 3, 4], [5, 6, 7, 8, 9]:
         models = (

@@ -19,6 +19,7 @@ from benchmarks.measuring import fastest, figures, heading, row, timed
 from benchmarks.streams import STREAMS, one_at_a_time
 from longhold import Classifier, merge
 from longhold.encoders import Encoder
+from longhold.experiments.datasets import mnist as read_mnist
 from longhold.files.images import read_image
 from longhold.onnx import to_onnx
 from longhold.threads import slices
@@ -68,7 +69,7 @@ def on_dask() -> None:
 def under_onnx_runtime(folder: Path) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    digits, y = datasets.mnist(folder / "mnist", "t10k")
+    _, (digits, y) = read_mnist(folder)
     elec = datasets.table("elec", folder / "streams")
     cases = {
         "elec": (Classifier(), *elec),

@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 from benchmarks import datasets
 from benchmarks.measuring import accuracy_and_calibration, figures, heading, row
 from longhold import Classifier, Regressor
+from longhold.experiments.datasets import mnist as read_mnist
 
 TABLES = ("iris", "wine", "breast_cancer", "digits", "segment", "phishing", "keystroke", "weather")
 SPLITS = range(5)
@@ -67,7 +68,7 @@ def calibration(folder: Path) -> None:
 def rare_class(folder: Path) -> None:
     """16,000 rows, then 20 of a new class, then five rows whose labels are typing mistakes."""
     heading("Table", "New class's recall", "Forest's", "Others' accuracy", "After the mistakes")
-    images, digits = datasets.mnist(folder / "mnist", "train")
+    (images, digits), _ = read_mnist(folder)
     for name, (X, y) in {
         "chess": datasets.table("chess", folder / "streams"),
         "MNIST, 50 principal components": (

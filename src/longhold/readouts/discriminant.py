@@ -28,11 +28,6 @@ class Discriminant:
         residual -= sums.cross[:, :-1].T @ coefficients[:, :-1]
         self._precision = inv(residual, overwrite_a=True, check_finite=False)
 
-    def as_affine(self, totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scores are `outputs[:, :-1] @ matrix + offsets`."""
-        offsets = self.scores(np.zeros((1, len(totals))), totals)[0]
-        return totals[-1] * self._precision / self.temperature(totals), offsets
-
     def scores(self, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
         precision = self._precision
         return _scores(
