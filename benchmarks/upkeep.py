@@ -15,7 +15,7 @@ from benchmarks.measuring import fastest, heading, longhold, row, timed
 from benchmarks.scale import as_frame, synthetic
 from longhold import Classifier, Regressor, load, merge
 from longhold.cli.sources import Needs, open_sources
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 N_ROWS = 1_000_000
 N_GONE = 100

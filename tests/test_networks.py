@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_digits
 
 import longhold
-from longhold.cli.commands import Method
+from longhold.cli.options import Method
 from longhold.ensembles import EnsembleClassifier, EnsembleRegressor
 from longhold.experiments import accuracy_matrix, classes_withdrawn, mean_accuracy
 from longhold.experiments.coop2013.clusters import draw_clusters

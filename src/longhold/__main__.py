@@ -1,4 +1,4 @@
-from longhold.cli import app
+from longhold.cli import main
 
 if __name__ == "__main__":
-    app(prog_name="longhold")
+    main()

@@ -1,7 +1,6 @@
 """`longhold compare`."""
 
 import warnings
-from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,11 @@ from longhold.cli.creating import Request, Survey
 from longhold.cli.examples import Examples
 from longhold.cli.sources import open_sources
 from longhold.cli.targets import TargetReader
-from longhold.cli.terminal import ProgressBar, printable, report, report_table, say
+from longhold.cli.terminal import printable, progress_bar, report, report_table, say
 from longhold.estimators.learner import take
 from longhold.experiments.comparison import Comparison, advise, plot_replays
+from longhold.files.conventions import Conventions
 from longhold.files.replacing import replacing
-from longhold.files.tables import Conventions
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 _N_STRETCHES = 20
@@ -40,10 +39,10 @@ def compare_file(
 
     replays = {}
     comparison = Comparison(learner.layout, rows, y, targets.is_quantity, request.size)
-    with closing(ProgressBar("Comparing", None)) as bar:
+    with progress_bar("Comparing", None) as advance:
         for name, replay in comparison.replays():
             replays[name] = replay
-            bar.advance(1)
+            advance(1)
 
     form, second = (".3f", "low to high") if targets.is_quantity else (".1%", "class by class")
     report(f"{'R2' if targets.is_quantity else 'Accuracy'} on {len(y):,} rows:")

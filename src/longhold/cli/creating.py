@@ -21,7 +21,7 @@ from longhold.estimators.default import DefaultEstimator
 from longhold.estimators.embedding import encoder_of
 from longhold.estimators.texts import Texts
 from longhold.expansions.tiles import limit_tiled_columns
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 
 class Request(NamedTuple):

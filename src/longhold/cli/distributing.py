@@ -19,7 +19,7 @@ from longhold.cli.terminal import collecting_messages, say
 from longhold.cluster import accumulate
 from longhold.estimators import Estimator, merge
 from longhold.estimators.apart import Blank, merge_two, require_order_free
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 
 class _File(NamedTuple):

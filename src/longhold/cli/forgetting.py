@@ -12,7 +12,7 @@ from longhold.cli.updating import save, updating
 from longhold.estimators import load
 from longhold.estimators.forgetting import exact_readout, forget_batches
 from longhold.estimators.model import Model
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 
 def forget_files(

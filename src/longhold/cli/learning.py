@@ -17,7 +17,7 @@ from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import report, say
 from longhold.cli.updating import save, updating
 from longhold.estimators import BaseClassifier, Estimator, load
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 
 class Terms(NamedTuple):

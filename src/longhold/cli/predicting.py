@@ -17,8 +17,8 @@ from longhold.cli.terminal import printable
 from longhold.estimators import BaseClassifier, BaseRegressor, load
 from longhold.estimators.columns import already_read
 from longhold.files.archive import is_archive
+from longhold.files.conventions import Conventions
 from longhold.files.replacing import replacing
-from longhold.files.tables import Conventions
 from longhold.threads import slices
 
 # Where a spreadsheet would start a formula, also one that splits cells at semicolons or tabs.

@@ -3,10 +3,9 @@
 import json
 import math
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
-from longhold.cli.terminal import ProgressBar, report, report_table, say
+from longhold.cli.terminal import progress_bar, report, report_table, say
 from longhold.experiments.catalogue import experiment_named, names_for
 from longhold.experiments.curves import plot_curves
 from longhold.experiments.reproduction import Experiment, Result, as_document, reproduce
@@ -25,13 +24,13 @@ def reproduce_named(
                 raise ValueError(str(error)) from None
             say(f"Skipping {name}: {error}")
             continue
-        with closing(ProgressBar(name, experiment.n_jobs(n_runs or experiment.n_runs))) as bar:
+        with progress_bar(name, experiment.n_jobs(n_runs or experiment.n_runs)) as advance:
             results = reproduce(
                 experiment,
                 n_runs=n_runs,
                 folder=data,
                 n_workers=n_workers or -1,
-                advance=lambda: bar.advance(1),
+                advance=lambda: advance(1),
             )
         _print(experiment, results)
         _save(experiment, results, data, output / name)

@@ -12,7 +12,7 @@ from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import counted, report, report_table
 from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.experiments.scores import ClassScore, QuantityScore
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 
 def score_file(

@@ -5,14 +5,11 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
 
 from longhold.extras import MissingExtraError
 
@@ -58,6 +55,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def report_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console  # Rich is slow to import, and most runs draw nothing
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False)
     for position, heading in enumerate(headings):
         table.add_column(heading, justify="right" if position else "left", overflow="fold")
@@ -67,30 +67,37 @@ def report_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> N
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
-class ProgressBar:
-    """Appears once the work has turned out to be long, and only on a terminal."""
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Gives the function that advances it. It appears only on a terminal, and if work is long."""
+    if not sys.stderr.isatty():
+        yield lambda n_steps: None
+        return
 
-    def __init__(self, description: str, total: int | None) -> None:
-        self._progress = Progress(
-            "{task.description}",
-            *Progress.get_default_columns()[1:],
-            MofNCompleteColumn(),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
-        )
-        self._task = self._progress.add_task(description, total=total)
-        self._due = time.monotonic() + _SECONDS_THAT_ARE_LONG
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
 
-    def advance(self, n_rows: int) -> None:
-        self._progress.advance(self._task, n_rows)
-        if time.monotonic() >= self._due:
-            self._progress.start()
+    progress = Progress(
+        "{task.description}",
+        *Progress.get_default_columns()[1:],
+        MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = progress.add_task(description, total=total)
+    due = time.monotonic() + _SECONDS_THAT_ARE_LONG
 
-    def close(self) -> None:
-        if self._progress.live.is_started:
-            self._progress.stop()
+    def advance(n_steps: int) -> None:
+        progress.advance(task, n_steps)
+        if time.monotonic() >= due:
+            progress.start()
+
+    try:
+        yield advance
+    finally:
+        if progress.live.is_started:
+            progress.stop()
 
 
 @contextmanager

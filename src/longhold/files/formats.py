@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
+from longhold.files.conventions import Conventions
 from longhold.files.csv_files import CsvFile
 from longhold.files.json_lines import JsonLinesFile
 from longhold.files.parquet_files import ParquetFile
-from longhold.files.tables import Conventions, TableFile
+from longhold.files.tables import TableFile
 from longhold.files.text_files import TextFile
 from longhold.files.workbooks import open_workbook
 

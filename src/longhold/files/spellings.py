@@ -6,13 +6,14 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from longhold.files.conventions import Conventions
 from longhold.files.date_spellings import are_dates, find_order, respell_dates
 from longhold.files.number_spellings import (
     possible_marks,
     respell_doubtful_numbers,
     respell_numbers,
 )
-from longhold.files.tables import Conventions, Rows, TableFile
+from longhold.files.tables import Rows, TableFile
 from longhold.text import has_codes, is_text, without_missing
 
 Respell = Callable[[pa.Array], pa.Array]

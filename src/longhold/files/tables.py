@@ -12,15 +12,6 @@ MAX_ROW_BYTES = 1 << 20
 _BATCH_BYTES = 1 << 25
 
 
-class Conventions(NamedTuple):
-    """What the user says of a file. None leaves it to the file's own evidence."""
-
-    encoding: str = "utf-8"
-    decimal: str | None = None
-    date_order: str | None = None
-    sheet: str | None = None
-
-
 class Rows(NamedTuple):
     table: pa.Table  # all the file's columns
     numbers: np.ndarray  # each row's number as a spreadsheet would show it

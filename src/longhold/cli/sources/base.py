@@ -1,13 +1,13 @@
 """What every source of rows provides."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from longhold.cli.terminal import ProgressBar
+from longhold.cli.terminal import progress_bar
 from longhold.encoders import Encoder
 from longhold.errors import RowError
 from longhold.estimators.embedding import encoder_of
@@ -80,16 +80,16 @@ class Source:
     def reading(self, activity: str) -> Iterator[Iterator[Part]]:
         latest = None
 
-        def parts(bar: ProgressBar) -> Iterator[Part]:
+        def parts() -> Iterator[Part]:
             nonlocal latest
             for latest in self._parts():
                 n_rows = len(latest)
                 yield latest
-                bar.advance(n_rows)
+                advance(n_rows)
 
-        with closing(ProgressBar(activity, self.expected_rows)) as bar, blaming(self.name):
+        with progress_bar(activity, self.expected_rows) as advance, blaming(self.name):
             try:
-                yield parts(bar)
+                yield parts()
             except RowError as error:
                 raise ValueError(error if latest is None else latest.locate(error)) from None
 

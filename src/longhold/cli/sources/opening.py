@@ -12,7 +12,7 @@ from longhold.cli.sources.images import ImageSource
 from longhold.cli.sources.tables import TableSource
 from longhold.cli.terminal import listing, say
 from longhold.estimators.images import Images
-from longhold.files.tables import Conventions
+from longhold.files.conventions import Conventions
 
 _STANDARD_INPUT = Path("-")
 
