@@ -13,6 +13,7 @@ from longhold.threads import for_each_slice
 GRAIN = 16
 
 _PRODUCTS_PER_TASK = 1 << 21
+_ROWS_PER_TRANSPOSE = 2_048
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,16 @@ class Code:
 
     def __getitem__(self, rows: slice) -> "Code":
         return Code(self.cells[rows], self.dense[rows], self.n_cells)
+
+    def by_block(self) -> np.ndarray:
+        """`cells.T`, for a loop that goes through the rows once for each block."""
+        transposed = np.empty(self.cells.shape[::-1], self.cells.dtype)
+        for_each_slice(
+            lambda rows: np.copyto(transposed[:, rows], self.cells[rows].T),
+            self.cells.size and len(self),
+            _ROWS_PER_TRANSPOSE,
+        )
+        return transposed
 
     def to_array(self) -> np.ndarray:
         array = np.zeros((len(self), self.width))

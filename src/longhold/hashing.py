@@ -45,10 +45,10 @@ def _hash_texts(content: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 @kernel
 def _hash_rows(bits: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(bits), np.uint64)
-    for row in range(len(bits)):
-        key = np.uint64(0)
+    hashes = np.zeros(len(bits), np.uint64)
+    for start in range(0, len(bits), 16):  # each step waits for the last, so rows take turns
+        keys, rows = hashes[start : start + 16], bits[start : start + 16]
         for column in range(bits.shape[1]):
-            key = scramble(key ^ bits[row, column])
-        hashes[row] = key
+            for row in range(len(keys)):
+                keys[row] = scramble(keys[row] ^ rows[row, column])
     return hashes

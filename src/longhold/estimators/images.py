@@ -31,7 +31,7 @@ class Images:
 
     @classmethod
     def like(cls, X: Any) -> "Images":
-        n_channels = max(image.shape[2] for image in _as_batch(X))
+        n_channels = max(image.shape[2] for image in _one_of_each_kind(_as_batch(X)))
         if n_channels > MAX_CHANNELS:
             raise ValueError(
                 f"these images have {n_channels} channels, and the limit is {MAX_CHANNELS}; "
@@ -45,7 +45,7 @@ class Images:
     def read(self, X: Any) -> ImageBatch:
         """Check all of `X`, and return images as (height, width, channels) without copying."""
         images = _as_batch(X)
-        for row, image in enumerate(images):
+        for row, image in enumerate(_one_of_each_kind(images)):
             if image.dtype.kind not in "biuf":
                 raise RowError(f"pixels must be numbers, not {image.dtype}", row)
             if image.size == 0:
@@ -54,9 +54,24 @@ class Images:
                 raise RowError(
                     f"the image has {image.shape[2]} channels, not 1 or {self.n_channels}", row
                 )
-            if image.dtype.kind == "f" and not np.isfinite(image).all():
-                raise RowError("the image has a pixel that is NaN or infinite", row)
+        if not (are_finite := _are_finite(images)).all():
+            raise RowError(
+                "the image has a pixel that is NaN or infinite", int(are_finite.argmin())
+            )
         return images
+
+
+def _one_of_each_kind(images: ImageBatch) -> ImageBatch:
+    """The images of one array share their type and shape."""
+    return images[:1] if isinstance(images, np.ndarray) else images
+
+
+def _are_finite(images: ImageBatch) -> np.ndarray:
+    if isinstance(images, list):
+        return np.array([image.dtype.kind != "f" or np.isfinite(image).all() for image in images])
+    if images.dtype.kind != "f":
+        return np.ones(len(images), bool)
+    return np.isfinite(images.min(axis=(1, 2, 3))) & np.isfinite(images.max(axis=(1, 2, 3)))
 
 
 def _as_batch(X: Any) -> ImageBatch:

@@ -2,6 +2,9 @@
 
 The first layer's responses are divided by the local contrast, thresholded on both signs, and
 averaged over pools. The second layer reads their square roots in squares of 2 by 2 pools.
+
+A filter is the sum of an even part and an odd one, and its mirror image is their difference. Each
+part reads pixels that were first folded about the patch's middle, so the two cost as much as one.
 """
 
 from typing import NamedTuple
@@ -11,65 +14,69 @@ import numpy as np
 from longhold.compiling import inlined, lean_kernel
 from longhold.expansions import filter_bank, resizing
 from longhold.lanes import total
-from longhold.vectors import add_rows, clear, load, n_registers, padded_zeros, splat, store
+from longhold.vectors import add_rows, clear, load, n_registers, padded, padded_zeros, splat, store
 
 PATCH = filter_bank.SIDE
 POOL = 4  # the side of a pool, in places of a patch
 POOLS = (resizing.SIDE - PATCH + 1) // POOL  # along each side
 SQUARES = POOLS - 1  # likewise
-FILTERS_AT_ONCE = 32  # every bank's width is a multiple of this
 THRESHOLD = 1.1
 SECOND_THRESHOLD = 0.5  # relative to the root mean square of what a square holds
 BANK_LEVELS = 256  # whole numbers make the sums exact
 VARIANCE_FLOOR = filter_bank.CONTRAST_FLOOR * resizing.WHITE**2
 
 _SIDE, _PLACES = resizing.SIDE, POOLS * POOL
+_MIDDLE = PATCH // 2
 _ROWS_AT_ONCE = 4
 _POOL_ROWS = -(-(POOLS**2) // _ROWS_AT_ONCE) * _ROWS_AT_ONCE
+
+Corner = tuple[int, int]  # a row and a register
 
 
 class Bank(NamedTuple):
     """Filter `f` responds at `start` with `sum(values[start + taps] * weights[:, f])`."""
 
-    weights: np.ndarray  # (taps, filters), padded
+    weights: np.ndarray  # (taps, filters), in whole registers
     taps: np.ndarray
     starts: np.ndarray  # a multiple of four of them
 
     @classmethod
-    def first(cls, weights: np.ndarray) -> "Bank":
-        """Over (channels, side, side) pixels, pool by pool."""
-        taps = np.arange(len(weights) // PATCH**2 * _SIDE**2).reshape(-1, _SIDE, _SIDE)
-        places = taps[0, :_PLACES, :_PLACES].reshape(POOLS, POOL, POOLS, POOL).swapaxes(1, 2)
-        return cls(weights, _indices(taps[:, :PATCH, :PATCH]), _indices(places))
-
-    @classmethod
-    def mixing(cls, weights: np.ndarray) -> "Bank":
-        """Over (pools, inputs) values, one pool at a time."""
-        return cls(
-            weights,
-            _indices(np.arange(len(weights))),
-            _indices(np.arange(_POOL_ROWS) * len(weights)),
-        )
-
-    @classmethod
-    def second(cls, weights: np.ndarray) -> "Bank":
-        """Over (pools, pools, mixes) values."""
-        places = np.arange(POOLS**2 * len(weights) // 4).reshape(POOLS, POOLS, -1)
-        return cls(weights, _indices(places[:2, :2]), _indices(places[:SQUARES, :SQUARES, 0]))
+    def of(cls, weights: np.ndarray, taps: np.ndarray, starts: np.ndarray) -> "Bank":
+        return cls(padded(weights.reshape(taps.size, -1)), _indices(taps), _indices(starts))
 
 
 class Layers(NamedTuple):
-    first: Bank  # the filters, and then their mirror images
-    mixing: Bank
-    second: Bank
+    even: Bank  # over (channels, PATCH, side, side) folded pixels, pool by pool
+    odd: Bank
+    mixing: Bank  # over (pools, inputs) values, one pool at a time
+    second: Bank  # over (pools, pools, mixes) values
     first_windows: np.ndarray  # (windows, pools)
     second_windows: np.ndarray  # (windows, squares)
+
+    @classmethod
+    def of(
+        cls, first: np.ndarray, mixing: np.ndarray, second: np.ndarray, *windows: np.ndarray
+    ) -> "Layers":
+        """`first` is (channels, PATCH, PATCH, filters)."""
+        folds = np.arange(len(first) * PATCH * _SIDE**2).reshape(-1, PATCH, _SIDE, _SIDE)
+        taps = folds[:, :, :PATCH, 0].swapaxes(1, 2)
+        places = folds[0, 0, :_PLACES, :_PLACES].reshape(POOLS, POOL, POOLS, POOL).swapaxes(1, 2)
+        even, odd = ((first + sign * first[:, :, ::-1]) / 2 for sign in (1, -1))
+        mixes = np.arange(POOLS**2 * mixing.shape[1]).reshape(POOLS, POOLS, -1)
+        return cls(
+            Bank.of(even[:, :, : _MIDDLE + 1], taps[:, :, : _MIDDLE + 1], places),
+            Bank.of(odd[:, :, _MIDDLE + 1 :], taps[:, :, _MIDDLE + 1 :], places),
+            Bank.of(mixing, np.arange(len(mixing)), np.arange(_POOL_ROWS) * len(mixing)),
+            Bank.of(second, mixes[:2, :2], mixes[:SQUARES, :SQUARES, 0]),
+            *windows,
+        )
 
 
 class Workspace(NamedTuple):
     sums: np.ndarray  # (2, side * side) of pixels and of their squares, over ever more of a patch
     gains: np.ndarray  # (side * side,) of the patch at each place, or 0 where it is blank
-    responses: np.ndarray  # (places in a pool, filters and their mirror images)
+    folds: np.ndarray  # (channels * PATCH, side * side)
+    responses: np.ndarray  # (even and odd, places in a pool, filters)
     pooled: np.ndarray  # (views, pools, both signs of each filter)
     mixes: np.ndarray  # (pools, mixes)
     squares: np.ndarray  # (squares, second filters)
@@ -77,12 +84,13 @@ class Workspace(NamedTuple):
 
     @classmethod
     def for_layers(cls, layers: Layers) -> "Workspace":
-        n_first, n_mixes, n_second = (bank.weights.shape[1] for bank in layers[:3])
+        n_first, n_mixes, n_second = (bank.weights.shape[1] for bank in layers[1:4])
         return cls(
             padded_zeros(2, _SIDE**2),
             padded_zeros(_SIDE**2),
-            padded_zeros(POOL**2, n_first),
-            padded_zeros(2, _POOL_ROWS, n_first),
+            padded_zeros((len(layers.even.taps) + len(layers.odd.taps)) // PATCH, _SIDE**2),
+            padded_zeros(2, POOL**2, n_first),
+            padded_zeros(2, _POOL_ROWS, len(layers.mixing.taps)),
             padded_zeros(_POOL_ROWS, n_mixes),
             padded_zeros(SQUARES**2, n_second),
             _indices(np.arange(POOLS**2)),
@@ -100,7 +108,8 @@ def respond(
     """Fill each layer's (images, views, windows, filters). The second view is the mirror image."""
     for row in range(len(images)):
         _contrast_gains(images[row], work)
-        _first_layer(images[row], layers.first, work)
+        _fold(images[row], work.folds)
+        _first_layer(layers, work)
         for view in range(2):
             _average(work.pooled[view], layers.first_windows, work, first[row, view])
             _second_layer(work.pooled[view], layers, work)
@@ -136,28 +145,44 @@ def _add_ahead(values: np.ndarray, sums: np.ndarray, stride: int) -> None:
 
 
 @inlined
-def _first_layer(pixels: np.ndarray, bank: Bank, work: Workspace) -> None:
+def _fold(pixels: np.ndarray, folds: np.ndarray) -> None:
+    """Each column of a patch, plus its opposite if left of the middle and minus it if right."""
+    for fold in range(len(folds)):
+        channel, column = fold // PATCH, fold % PATCH
+        own, opposite = (
+            pixels[channel * _SIDE**2 + column :],
+            pixels[channel * _SIDE**2 + PATCH - 1 - column :],
+        )
+        sign = np.float32(np.sign(_MIDDLE - column))
+        for place in range(_SIDE**2 - PATCH + 1):
+            folds[fold, place] = own[place] + sign * opposite[place]
+
+
+@inlined
+def _first_layer(layers: Layers, work: Workspace) -> None:
     """A filter's mirror image responds to the image as the filter does to the mirror image."""
-    both = n_registers(work.responses)
-    half = both // 2
+    folds, even, odd = work.folds.reshape(-1), work.responses[0], work.responses[1]
+    width = n_registers(even)
     for pool in range(POOLS**2):
-        starts = bank.starts[pool * POOL**2 : (pool + 1) * POOL**2]
+        starts = layers.even.starts[pool * POOL**2 : (pool + 1) * POOL**2]
         contrast = np.float32(0)
         for start in starts:
             contrast += work.gains[start]
         if contrast:
-            _convolve(pixels, bank, starts, work.responses)
+            _convolve(folds, layers.even, starts, even)
+            _convolve(folds, layers.odd, starts, odd)
 
         mirrored = _POOL_ROWS + pool + POOLS - 1 - 2 * (pool % POOLS)
-        for at in range(both):
-            above = below = splat(0)
-            for place in range(POOL**2 if contrast else 0):
-                response = load(work.responses, place * both + at) * work.gains[starts[place]]
-                above = above + max(response - THRESHOLD, 0)
-                below = below - min(response + THRESHOLD, 0)
-            first = pool * both + at if at < half else mirrored * both + at - half
-            store(work.pooled, first, above * POOL**-2.0)
-            store(work.pooled, first + half, below * POOL**-2.0)
+        for row, sign in (pool, np.float32(1)), (mirrored, np.float32(-1)):
+            for at in range(width):
+                above = below = splat(0)
+                for place in range(POOL**2 if contrast else 0):
+                    response = load(even, place * width + at) + load(odd, place * width + at) * sign
+                    response = response * work.gains[starts[place]]
+                    above = above + max(response - THRESHOLD, 0)
+                    below = below - min(response + THRESHOLD, 0)
+                store(work.pooled, 2 * row * width + at, above * POOL**-2.0)
+                store(work.pooled, (2 * row + 1) * width + at, below * POOL**-2.0)
 
 
 @inlined
@@ -188,17 +213,32 @@ def _average(maps: np.ndarray, windows: np.ndarray, work: Workspace, out: np.nda
 
 @lean_kernel
 def _convolve(values: np.ndarray, bank: Bank, starts: np.ndarray, out: np.ndarray) -> None:
-    """(starts, filters) responses. Eight registers of sums keep the multipliers busy."""
+    """(starts, filters) responses. A pair of registers is quicker, as it shares its values."""
     width = n_registers(bank.weights)
-    for at in range(0, width, 2):
-        for row in range(0, len(starts), _ROWS_AT_ONCE):
-            p, q, r, s = starts[row], starts[row + 1], starts[row + 2], starts[row + 3]
-            p0 = p1 = q0 = q1 = r0 = r1 = s0 = s1 = splat(0)
-            for i, tap in enumerate(bank.taps):
-                w0, w1 = load(bank.weights, i * width + at), load(bank.weights, i * width + at + 1)
-                p0, p1 = p0 + w0 * values[p + tap], p1 + w1 * values[p + tap]
-                q0, q1 = q0 + w0 * values[q + tap], q1 + w1 * values[q + tap]
-                r0, r1 = r0 + w0 * values[r + tap], r1 + w1 * values[r + tap]
-                s0, s1 = s0 + w0 * values[s + tap], s1 + w1 * values[s + tap]
-            for i, sums in enumerate((p0, p1, q0, q1, r0, r1, s0, s1)):
-                store(out, (row + i // 2) * width + at + i % 2, sums)
+    for at in range(0, width - 1, 2):
+        for row in range(0, len(starts), 4):
+            _eight_sums(values, bank, starts, out, (row, at), (row, at + 1))
+    for row in range(0, len(starts) if width % 2 else 0, 8):
+        _eight_sums(
+            values, bank, starts, out, (row, width - 1), (min(row + 4, len(starts) - 4), width - 1)
+        )
+
+
+@inlined
+def _eight_sums(
+    values: np.ndarray, bank: Bank, starts: np.ndarray, out: np.ndarray, one: Corner, other: Corner
+) -> None:
+    """Four rows of one register from each corner. So many sums keep the multipliers busy."""
+    width, (i, at), (j, other_at) = n_registers(bank.weights), one, other
+    a, b, c, d = starts[i], starts[i + 1], starts[i + 2], starts[i + 3]
+    e, f, g, h = starts[j], starts[j + 1], starts[j + 2], starts[j + 3]
+    A = B = C = D = E = F = G = H = splat(0)
+    for k, tap in enumerate(bank.taps):
+        u, v = load(bank.weights, k * width + at), load(bank.weights, k * width + other_at)
+        A, E = A + u * values[a + tap], E + v * values[e + tap]
+        B, F = B + u * values[b + tap], F + v * values[f + tap]
+        C, G = C + u * values[c + tap], G + v * values[g + tap]
+        D, H = D + u * values[d + tap], H + v * values[h + tap]
+    for k, (first, second) in enumerate(((A, E), (B, F), (C, G), (D, H))):
+        store(out, (i + k) * width + at, first)
+        store(out, (j + k) * width + other_at, second)

@@ -6,14 +6,15 @@ ones, gives filters that are about as good and that belong to no data set.
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 SIDE = 5
 CONTRAST_FLOOR = 0.005  # added to a patch's variance, for pixels from 0 to 1
 
 _N_PATCHES = 3_000
 _N_LEAVES = 10
+_MARGIN = 1
 _SUPERSAMPLING = 3
+_BLUR = 0.4  # in pixels
 _SATURATION = 0.6
 _WHITENING_FLOOR = 0.1
 _CLUSTERING_ROUNDS = 10
@@ -34,28 +35,38 @@ def draw_bank(n_filters: int, n_channels: int, rng: np.random.Generator) -> np.n
 
 def _draw_patches(count: int, n_channels: int, rng: np.random.Generator) -> np.ndarray:
     """Paint random ellipses over one another, then blur and sample them as a camera would."""
-    margin = 1
-    grid = (
-        np.arange((SIDE + 2 * margin) * _SUPERSAMPLING, dtype=np.float32) + 0.5
-    ) / _SUPERSAMPLING
+    grid = (np.arange((SIDE + 2 * _MARGIN) * _SUPERSAMPLING) + 0.5) / _SUPERSAMPLING
     grid -= grid.mean()
-    top_leaf = np.zeros((count, len(grid), len(grid)), np.int8)
+    y, x = np.meshgrid(grid, grid, indexing="ij")
+    points = np.stack([y.ravel(), x.ravel(), np.ones(y.size)])
+    products = (points[:, None] * points).reshape(9, -1)
+    top_leaf = np.zeros((count, y.size), np.uint8)
     for leaf in range(1, _N_LEAVES + 1):
-        size, slimness, turn = rng.random((3, count, 1, 1), np.float32)
-        radius, aspect, angle = 16**size, 6**slimness, np.pi * turn
-        offset = rng.standard_normal((2, count, 1, 1), np.float32) * (0.7 * radius + SIDE / 3)
-        y, x = (grid[:, None] - offset[0]) / radius, (grid - offset[1]) / radius
-        along = y * np.cos(angle) + x * np.sin(angle)
-        across = aspect * x * np.cos(angle) - aspect * y * np.sin(angle)
-        top_leaf[along**2 + across**2 < 1] = leaf
+        is_inside = _draw_ellipses(count, rng).reshape(count, 9) @ products < 1
+        np.maximum(top_leaf, is_inside * np.uint8(leaf), out=top_leaf)
 
     shape = (count, _N_LEAVES + 1)
     colours = rng.normal(size=(*shape, 1)) + _SATURATION * rng.normal(size=(*shape, n_channels))
-    scenes = (0.2 * colours).astype(np.float32)[np.arange(count)[:, None, None], top_leaf]
-    centres = (margin + np.arange(SIDE)) * _SUPERSAMPLING + _SUPERSAMPLING // 2
-    lens = gaussian_filter(np.eye(len(grid)), (0, 0.4 * _SUPERSAMPLING))[centres]
-    patches = np.einsum("yi,xj,nijc->nyxc", lens, lens, scenes, optimize=True).reshape(count, -1)
+    places = top_leaf + shape[1] * np.arange(count)[:, None]
+    lens = np.exp(-(((np.arange(SIDE)[:, None] - SIDE // 2 - grid) / _BLUR) ** 2) / 2)
+    lens /= lens.sum(axis=1, keepdims=True)
+    planes = [
+        0.2 * colour.ravel()[places] @ np.kron(lens, lens).T
+        for colour in colours.transpose(2, 0, 1)
+    ]
+    patches = np.stack(planes, axis=-1).reshape(count, -1)
     return patches + rng.normal(scale=0.01, size=patches.shape)
+
+
+def _draw_ellipses(count: int, rng: np.random.Generator) -> np.ndarray:
+    """(count, 3, 3) forms `Q`. A point `p = (y, x, 1)` is inside where `p @ Q @ p < 1`."""
+    size, slimness, turn = rng.random((3, count), np.float32).astype(np.float64)
+    radius, aspect, angle = 16**size, 6**slimness, np.pi * turn
+    centre = rng.standard_normal((2, count), np.float32) * (0.7 * radius + SIDE / 3)
+    cos, sin = np.cos(angle) / radius, np.sin(angle) / radius
+    axes = np.array([[cos, sin], [-aspect * sin, aspect * cos]])
+    to_circle = np.concatenate([axes, -(axes * centre).sum(axis=1, keepdims=True)], axis=1)
+    return np.einsum("ain,ajn->nij", to_circle, to_circle)
 
 
 def _cluster(points: np.ndarray, count: int) -> np.ndarray:

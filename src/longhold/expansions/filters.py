@@ -16,18 +16,16 @@ from longhold.compiling import kernel
 from longhold.expansions import filter_bank, resizing
 from longhold.expansions.convolution import (
     BANK_LEVELS,
-    FILTERS_AT_ONCE,
     PATCH,
     POOLS,
     SQUARES,
-    Bank,
     Layers,
     Workspace,
     respond,
 )
 from longhold.records import Sizes, record
 from longhold.threads import for_each_slice
-from longhold.vectors import padded, padded_zeros
+from longhold.vectors import N_LANES, padded_zeros
 
 GRIDS = (3, 2)  # of windows along each side, for each layer
 GAINS = (2.8, 6.0)  # of each layer's terms
@@ -35,7 +33,8 @@ EXPOSURE_GAIN = 4.0
 _SHARES = np.array([[0.37, 0.12], [0.35, 0.16]])  # of the code: (layers, sums and differences)
 _MOST_MIXES = 160  # or the second layer's cost would grow with the square of the size
 _WINDOW_WIDTH = 0.48  # in cells of the grid
-_PIXELS_PER_TASK = 1 << 16
+_TERMS_PER_TASK = 1 << 17
+_VALUES_PER_TASK = 1 << 21
 
 
 @record
@@ -54,9 +53,9 @@ class Filters:
     def draw(cls, n_channels: int, *, size: int, rng: np.random.Generator) -> "Filters":
         n_terms_each = np.array([[2 * GRIDS[0] ** 2], [GRIDS[1] ** 2]])
         n_kept = np.maximum(np.rint(size * _SHARES / n_terms_each), 1).astype(np.int64)
-        n_first = _round_up(n_kept[0, 0], FILTERS_AT_ONCE // 2)
-        n_second = _round_up(n_kept[1, 0], FILTERS_AT_ONCE)
-        n_mixes = _round_up(min(n_first * 3 // 4, _MOST_MIXES), FILTERS_AT_ONCE)
+        n_first = _round_up(n_kept[0, 0], N_LANES)
+        n_second = _round_up(n_kept[1, 0], N_LANES)
+        n_mixes = min(n_first, _round_up(n_first * 3 // 4, 2 * N_LANES), _MOST_MIXES)
 
         bank = np.rint(BANK_LEVELS * filter_bank.draw_bank(n_first, n_channels, rng))
         bank = np.moveaxis(bank, 2, 0).reshape(n_channels, -1, n_first)
@@ -85,7 +84,7 @@ class Filters:
         sizes.array(self.second_bank, np.float32, 4 * n_mixes, n_second)
         sizes.indices(self.n_kept[:1], n_first + 1, 1, 2)
         sizes.indices(self.n_kept[1:], n_second + 1, 1, 2)
-        if any(n == 0 or n % FILTERS_AT_ONCE for n in (2 * n_first, n_mixes, n_second)):
+        if any(n == 0 or n % N_LANES for n in (n_first, n_mixes, n_second)):
             raise ValueError("a bank of filters has an odd size")
 
     def encode(self, images: np.ndarray | Sequence[np.ndarray]) -> Code:
@@ -94,14 +93,16 @@ class Filters:
 
         def encode_part(part: slice) -> None:
             batch = images[part]
-            if len({(image.shape, image.dtype) for image in batch}) == 1:
+            if isinstance(batch, np.ndarray) or len({(it.shape, it.dtype) for it in batch}) == 1:
                 self._encode_alike(np.asarray(batch), dense[part])
             else:
                 for image, terms in zip(batch, dense[part], strict=True):
                     self._encode_alike(image[None], terms[None])
 
-        largest = max(image.shape[0] * image.shape[1] for image in images)
-        step = max(1, _PIXELS_PER_TASK // max(largest, resizing.SIDE**2))
+        largest = max(
+            image.size for image in images[: 1 if isinstance(images, np.ndarray) else None]
+        )
+        step = min(_TERMS_PER_TASK // self.width, _VALUES_PER_TASK // largest + 1)
         for_each_slice(encode_part, len(images), step)
         return Code.of_dense(dense)
 
@@ -127,17 +128,11 @@ class Filters:
     @cached_property
     def _layers(self) -> dict[int, Layers]:
         """By the number of channels in an image."""
-        patches = self.bank.reshape(len(self.bank), PATCH, PATCH, -1)
-        with_mirrors = np.concatenate([patches, patches[:, :, ::-1]], axis=-1)
+        colour = self.bank.reshape(len(self.bank), PATCH, PATCH, -1)
+        rest = self.mixing, self.second_bank, windows(POOLS, GRIDS[0]), windows(SQUARES, GRIDS[1])
         return {
-            len(bank): Layers(
-                Bank.first(padded(bank.reshape(-1, bank.shape[-1]))),
-                Bank.mixing(padded(self.mixing)),
-                Bank.second(padded(self.second_bank)),
-                windows(POOLS, GRIDS[0]),
-                windows(SQUARES, GRIDS[1]),
-            )
-            for bank in (with_mirrors, with_mirrors.sum(axis=0, keepdims=True))
+            len(bank): Layers.of(bank, *rest)
+            for bank in (colour, colour.sum(axis=0, keepdims=True))
         }
 
 

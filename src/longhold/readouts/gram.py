@@ -1,6 +1,7 @@
 """The Gram matrix: the weighted sum of `c c'` over codes `c`."""
 
 import threading
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,13 @@ from scipy.linalg import cho_factor
 
 from longhold.codes import GRAIN, Code
 from longhold.compiling import kernel
-from longhold.threads import for_each_slice, slices
+from longhold.threads import Task, for_each_slice, run_together, slices
 
 _EXACT_IN_FLOAT32 = 2**24 / GRAIN**2
-_STRIPE = 512
+_NARROWEST_STRIPE, _WIDEST_STRIPE = 128, 512
 _BLOCKS_PER_TASK = 4
 _ROWS_PER_SWEEP = 256
-_ROWS_WORTH_HALVING = 2_048
+_SHORTEST_RUN = 1_024
 
 
 class Gram:
@@ -30,22 +31,33 @@ class Gram:
     def __reduce__(self) -> tuple[Any, ...]:
         return Gram, (self.upper(), self.n_cells)
 
-    def add(self, code: Code, weights: np.ndarray) -> None:
-        self._codes.append(code)
-        self._weights.append(weights)
-        self._n_waiting += len(code)
-        if self._n_waiting >= _ROWS_PER_SWEEP:
-            self.upper()
+    def add(self, code: Code, weights: np.ndarray, *alongside: Task) -> None:
+        """Other work on the same rows can share the threads."""
+        with self._lock:
+            self._codes.append(code)
+            self._weights.append(weights)
+            self._n_waiting += len(code)
+            if self._n_waiting >= _ROWS_PER_SWEEP:
+                run_together([*alongside, *self._sweep()])
+            else:
+                for task in alongside:
+                    task()
 
     def upper(self) -> np.ndarray:
         """The matrix, of which only the upper triangle means anything."""
         with self._lock:
             if self._codes:
-                code, weights = Code.concatenate(self._codes), np.concatenate(self._weights)
-                self._codes, self._weights, self._n_waiting = [], [], 0
-                _add_cells(self._upper, code, weights)
-                _add_dense(self._upper[self.n_cells :, self.n_cells :], code.dense, weights)
+                run_together(self._sweep())
         return self._upper
+
+    def _sweep(self) -> list[Task]:
+        """The tasks that add the waiting rows."""
+        code, weights = Code.concatenate(self._codes), np.concatenate(self._weights)
+        self._codes, self._weights, self._n_waiting = [], [], 0
+        corner = self._upper[self.n_cells :, self.n_cells :]
+        return _adding_dense(corner, code.dense, weights) + _adding_cells(
+            self._upper, code, weights
+        )
 
     def add_gram(self, other: "Gram") -> None:
         np.add(self.upper(), other.upper(), out=self._upper)
@@ -56,14 +68,18 @@ class Gram:
 
     def holds(self, code: Code, weights: np.ndarray, slack: float) -> bool:
         """Whether each pair of cells has been counted as often as these rows count it."""
-        by_block = np.ascontiguousarray(code.cells.T)
         return not self.n_cells or _holds_cells(
-            self.upper(), self.n_cells, by_block, weights, slack
+            self.upper(), self.n_cells, code.by_block(), weights, slack
         )
 
     def factor(self, ridge: float) -> np.ndarray:
         """The lower Cholesky factor of `gram + ridge I`, in Fortran order."""
-        matrix = self.upper().copy()
+        upper, matrix = self.upper(), np.zeros(self._upper.shape)
+        for_each_slice(
+            lambda rows: np.copyto(matrix[rows, rows.start :], upper[rows, rows.start :]),
+            len(upper),
+            _WIDEST_STRIPE,
+        )
         matrix.flat[:: len(matrix) + 1] += ridge
         return cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)[0]
 
@@ -100,14 +116,13 @@ class Gram:
         return cls(upper, n_cells)
 
 
-def _add_cells(upper: np.ndarray, code: Code, weights: np.ndarray) -> None:
-    by_block = np.ascontiguousarray(code.cells.T)
-
-    def add_blocks(blocks: slice) -> None:  # each block has its own rows of the matrix
-        _add_blocks(upper, blocks.start, blocks.stop, by_block, code.dense, weights)
-
-    if len(by_block):
-        for_each_slice(add_blocks, len(by_block), _BLOCKS_PER_TASK)
+def _adding_cells(upper: np.ndarray, code: Code, weights: np.ndarray) -> list[Task]:
+    """Each block has its own rows of the matrix."""
+    by_block = code.by_block()
+    return [
+        partial(_add_blocks, upper, blocks.start, blocks.stop, by_block, code.dense, weights)
+        for blocks in slices(len(by_block), _BLOCKS_PER_TASK)
+    ]
 
 
 @kernel
@@ -148,26 +163,39 @@ def _holds_cells(
     return True
 
 
-def _add_dense(upper: np.ndarray, dense: np.ndarray, weights: np.ndarray) -> None:
-    right = dense
-    if (np.abs(weights) != 1).any():
-        right = dense.astype(np.float64)
-    elif np.einsum("ij,ij->j", dense, dense).max() >= _EXACT_IN_FLOAT32:
-        # No partial sum of products passes the largest sum of squares, which fewer rows reduce.
-        if len(dense) >= _ROWS_WORTH_HALVING:
-            for half in slices(len(dense), -(-len(dense) // 2)):
-                _add_dense(upper, dense[half], weights[half])
-            return
-        right = dense.astype(np.float64)
-    left = right if (weights == 1).all() else right * weights[:, None].astype(right.dtype)
+def _adding_dense(upper: np.ndarray, dense: np.ndarray, weights: np.ndarray) -> list[Task]:
+    factors = []
+    are_whole = (np.abs(weights) == 1).all()
+    for rows, dtype in _exact_runs(dense) if are_whole else [(slice(None), np.float64)]:
+        right, scale = dense[rows].astype(dtype, copy=False), weights[rows, None].astype(dtype)
+        factors.append((right if (scale == 1).all() else right * scale, right))
 
     def add_stripe(stripe: slice) -> None:
-        terms = left[:, stripe].T
-        upper[stripe, stripe] += terms @ right[:, stripe]
-        upper[stripe, stripe.stop :] += terms @ right[:, stripe.stop :]
+        for left, right in factors:
+            terms = left[:, stripe].T
+            upper[stripe, stripe] += terms @ right[:, stripe]
+            upper[stripe, stripe.stop :] += terms @ right[:, stripe.stop :]
 
-    # Even a narrow product is split: BLAS's own threads would spin on after it, in the way.
-    for_each_slice(add_stripe, len(upper), min(-(-len(upper) // 2), _STRIPE))
+    step = int(np.clip(-(-len(upper) // 4), _NARROWEST_STRIPE, _WIDEST_STRIPE))
+    return [partial(add_stripe, stripe) for stripe in slices(len(upper), step)]
+
+
+def _exact_runs(dense: np.ndarray) -> list[tuple[slice, type]]:
+    """Runs of rows, each with the quickest type in which its products add up without rounding.
+
+    No partial sum of products passes the largest sum of squares, which fewer rows reduce.
+    """
+    runs: list[tuple[slice, np.ndarray]] = []
+    for rows in slices(len(dense), _SHORTEST_RUN):
+        squares = np.einsum("ij,ij->j", dense[rows], dense[rows])
+        if runs and (runs[-1][1] + squares).max() < _EXACT_IN_FLOAT32:
+            earlier, earlier_squares = runs.pop()
+            rows, squares = slice(earlier.start, rows.stop), earlier_squares + squares
+        runs.append((rows, squares))
+    return [
+        (rows, np.float32 if squares.max() < _EXACT_IN_FLOAT32 else np.float64)
+        for rows, squares in runs
+    ]
 
 
 def _narrowest(values: np.ndarray) -> np.ndarray:

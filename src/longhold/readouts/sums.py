@@ -47,8 +47,7 @@ class Sums:
 
     def add(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
         """A negative weight takes a row out."""
-        self.gram.add(code, weights)
-        self.add_targets(code, targets, weights)
+        self.gram.add(code, weights, lambda: self.add_targets(code, targets, weights))
 
     def add_targets(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
         """Add to all the sums but the Gram matrix."""
