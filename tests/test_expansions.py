@@ -8,7 +8,7 @@ from PIL import Image
 
 from longhold.codes import GRAIN
 from longhold.expansions import Filters, Projection, Tiles, filter_bank, resizing
-from longhold.expansions.coordinates import REACHES, cycles_of, place
+from longhold.expansions.coordinates import REACHES, cycles_of
 from longhold.expansions.filters import GAINS, GRIDS, windows
 from longhold.expansions.scales import Scales
 
@@ -28,7 +28,7 @@ def tiles_for(sample, rng, categories=()):
 def test_coordinates_are_ranks_that_continue_past_the_range(rng):
     tiles = tiles_for(rng.normal(size=(500, 2)), rng)
     scales, rows = tiles.scales, rng.normal(size=(300, 2)) * 10 ** rng.uniform(-1, 5, (300, 1))
-    coordinates, terms = place(rows, scales, tiles.is_category, tiles.term_starts)
+    coordinates, terms = tiles.place(rows)
 
     for j, x in enumerate(rows.T):
         rank = np.interp(x, scales.knots[j], scales.ranks[j])
@@ -47,7 +47,7 @@ def test_cells_are_the_parities_of_the_cuts(rng):
     rows[:, 3], rows[::9, 0] = rng.integers(5, size=5000), np.nan
     tiles = tiles_for(rows[:300], rng, categories=[3])
     cuts = tiles.cuts
-    coordinates, terms = place(rows, tiles.scales, tiles.is_category, tiles.term_starts)
+    coordinates, terms = tiles.place(rows)
     chosen = coordinates[cuts.reach[:, None, None], cuts.columns]
     heights = np.einsum("bck,bckr->rbc", cuts.slopes, chosen) + cuts.phases
     expected = np.floor(heights) % 2 @ 2 ** np.arange(5)[::-1] + 32 * np.arange(64)
@@ -55,6 +55,7 @@ def test_cells_are_the_parities_of_the_cuts(rng):
     code = tiles.encode(rows)
     assert_array_equal(code.cells, expected)
     assert_array_equal(code.dense, terms)
+    assert_array_equal([tiles.encode(row[None]).cells[0] for row in rows[:500]], expected[:500])
 
 
 def test_a_sentinel_does_not_move_the_scales(rng):

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from longhold.codes import GRAIN, Code
-from longhold.readouts import AdaptiveReadout, ExactReadout, adaptive
+from longhold.readouts import AdaptiveReadout, ExactReadout
+from longhold.readouts.drift import filtering, mixing
 from longhold.readouts.gram import Gram
 
 RIDGE = 3.0
@@ -82,7 +83,7 @@ def plain_adaptive(code, targets, weights):
     n_blocks, n_cells, n_terms = code.cells.shape[1], code.n_cells, code.dense.shape[1]
     coefficients = np.zeros((4, code.width + 1, targets.shape[1]))
     variances, products, mixture = np.ones((4, code.width + 1)), np.zeros((4, 4)), np.full(4, 0.25)
-    shares = np.where(np.arange(n_blocks) < n_blocks // 4, adaptive.COARSE_PRIOR[:, None], 1.0)
+    shares = np.where(np.arange(n_blocks) < n_blocks // 4, filtering.COARSE_PRIOR[:, None], 1.0)
     mean, power, predictions = np.zeros(n_terms), 0.0, []
     for step, (row, target, weight) in enumerate(
         zip(code.to_array(), targets, weights, strict=True)
@@ -92,8 +93,8 @@ def plain_adaptive(code, targets, weights):
         predictions.append(mixture @ outputs)
 
         errors = target - outputs
-        products = adaptive.DISCOUNT * products + weight * errors @ errors.T
-        ridge = adaptive.MIXING_RIDGE * products.diagonal().min()
+        products = mixing.DISCOUNT * products + weight * errors @ errors.T
+        ridge = mixing.MIXING_RIDGE * products.diagonal().min()
         mixture = np.linalg.solve(products + ridge * np.eye(4), np.ones(4))
         mixture /= mixture.sum()
 
@@ -105,26 +106,27 @@ def plain_adaptive(code, targets, weights):
         priors = np.zeros((4, code.width + 1))
         priors[:, code.cells[step]] = shares / shares.sum(axis=1, keepdims=True)
         priors[:, n_cells:-1], priors[:, -1] = (
-            adaptive.DENSE_VARIANCE * unit,
-            adaptive.INTERCEPT_VARIANCE,
+            filtering.DENSE_VARIANCE * unit,
+            filtering.INTERCEPT_VARIANCE,
         )
         activity = np.r_[cells, np.minimum(1, n_terms * unit * centred**2), 1]
-        variances += np.outer(adaptive.PROCESS_NOISE, activity)
-        innovation = variances * priors @ values**2 + adaptive.MEASUREMENT_NOISE / weight
+        variances += np.outer(filtering.PROCESS_NOISE, activity)
+        innovation = variances * priors @ values**2 + filtering.MEASUREMENT_NOISE / weight
         gains = variances * priors * values / innovation[:, None]
         variances *= 1 - gains * values
         coefficients += gains[:, :, None] * errors[:, None, :]
     return np.array(predictions)
 
 
-def test_the_adaptive_readout_matches_plain_kalman_filters(rng):
+@pytest.mark.parametrize("n_outputs", [3, 4, 9])
+def test_the_adaptive_readout_matches_plain_kalman_filters(rng, n_outputs):
     code, targets, weights = (
         random_code(rng, 300),
-        rng.normal(size=(300, 3)),
+        rng.normal(size=(300, n_outputs)),
         rng.uniform(0.5, 2, 300),
     )
     expected = plain_adaptive(code, targets, weights)
-    readout = AdaptiveReadout.empty(code.width, code.n_cells, 3)
+    readout = AdaptiveReadout.empty(code.width, code.n_cells, n_outputs)
     assert_allclose(
         readout.prequential(code[:-1], targets[:-1], weights[:-1]), expected[:-1], atol=1e-4
     )

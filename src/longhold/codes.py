@@ -83,26 +83,24 @@ class Code:
 def _add_product(
     cells: np.ndarray, dense: np.ndarray, matrix: np.ndarray, product: np.ndarray
 ) -> None:
-    first_dense = len(matrix) - dense.shape[1]
-    in_fours = cells.shape[1] // 4 * 4
+    n_blocks, n_terms = cells.shape[1], dense.shape[1]
+    places = np.zeros(n_blocks + n_terms + 3, np.uint64)
+    values = np.ones(len(places), matrix.dtype)
     for row in range(len(cells)):
-        for block in range(0, in_fours, 4):  # four streams from memory are faster than one
-            a, b, c, d = (
-                cells[row, block],
-                cells[row, block + 1],
-                cells[row, block + 2],
-                cells[row, block + 3],
-            )
+        for block in range(n_blocks):
+            places[block] = cells[row, block]
+        n = n_blocks
+        for term in range(n_terms):
+            places[n], values[n] = len(matrix) - n_terms + term, dense[row, term]
+            n += dense[row, term] != 0
+        values[n] = values[n + 1] = values[n + 2] = 0
+        for i in range(0, n, 4):  # four streams from memory are faster than one
+            a, b, c, d = places[i], places[i + 1], places[i + 2], places[i + 3]
+            p, q, r, s = values[i], values[i + 1], values[i + 2], values[i + 3]
             for j in range(matrix.shape[1]):
-                product[row, j] += matrix[a, j] + matrix[b, j] + matrix[c, j] + matrix[d, j]
-        for block in range(in_fours, cells.shape[1]):
-            for j in range(matrix.shape[1]):
-                product[row, j] += matrix[cells[row, block], j]
-        for term in range(dense.shape[1]):
-            value = dense[row, term]
-            if value != 0:
-                for j in range(matrix.shape[1]):
-                    product[row, j] += value * matrix[np.uint64(first_dense + term), j]
+                product[row, j] += (
+                    p * matrix[a, j] + q * matrix[b, j] + r * matrix[c, j] + s * matrix[d, j]
+                )
 
 
 @kernel

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 class Access(NamedTuple):
     load: Any  # load(array, i) is array.reshape(-1, n_lanes)[i]; it converts small integers
     store: Any  # store(array, i, lanes) sets it
-    splat: Any  # splat(number) has the number in every lane
+    splat: Any  # splat(number) has it in every lane; splat(narrower lanes) repeats them
 
 
 class _Lanes(types.Type):
@@ -32,13 +32,16 @@ class _Lanes(types.Type):
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
-def access(n_lanes: int) -> Access:
-    """The ways into and out of registers of `n_lanes` values, a power of two."""
+def access(n_lanes: int, step: int | None = None) -> Access:
+    """The ways into and out of registers of `n_lanes` values, a power of two.
+
+    Given a `step`, register `i` starts at value `i * step` of an array, and so they overlap.
+    """
     kind = _Lanes(n_lanes)
 
     def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(signature.args[0])(context, builder, arguments[0])
-        first = builder.mul(arguments[1], arguments[1].type(n_lanes))
+        first = builder.mul(arguments[1], arguments[1].type(step or n_lanes))
         vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), n_lanes)
         return builder.bitcast(builder.gep(array.data, [first]), vector.as_pointer())
 
@@ -118,6 +121,11 @@ def _holds(array: Any, *dtypes: Any) -> bool:
 def _spread(context: Any, builder: Any, value: Any, kind: Any, lanes: _Lanes) -> Any:
     if kind == lanes:
         return value
+    if isinstance(kind, _Lanes):
+        order = [lane % kind.n_lanes for lane in range(lanes.n_lanes)]
+        return builder.shuffle_vector(
+            value, value, ir.VectorType(ir.IntType(32), len(order))(order)
+        )
     value, vector = context.cast(builder, value, kind, types.float32), lanes.vector(ir.Undefined)
     for lane in range(lanes.n_lanes):
         vector = builder.insert_element(vector, value, ir.IntType(32)(lane))

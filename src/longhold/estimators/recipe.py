@@ -11,7 +11,7 @@ from longhold.estimators.sample import Sample
 from longhold.expansions import Expansion, Filters, Projection, Tiles
 from longhold.expansions.tiles import CUTS_PER_BLOCK
 from longhold.readouts import AdaptiveReadout, ExactReadout, Readout
-from longhold.readouts.adaptive import COARSE_SHARE
+from longhold.readouts.drift.filtering import COARSE_SHARE
 from longhold.records import record
 
 WIDE = 256  # columns, from which a table of numbers gets the projection

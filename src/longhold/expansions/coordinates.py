@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from longhold.codes import GRAIN
-from longhold.compiling import kernel
+from longhold.compiling import inlined, kernel
 from longhold.expansions.scales import Scales
 from longhold.hashing import scramble
 
@@ -45,43 +45,23 @@ def cycles_of(seconds: np.ndarray) -> np.ndarray:
     return (counts % CYCLES).reshape(len(seconds), -1)
 
 
-def place(
-    values: np.ndarray, scales: Scales, is_category: np.ndarray, term_starts: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the coordinates (reaches, columns, rows) and the dense terms (rows, terms)."""
-    coordinates = np.empty((len(REACHES), values.shape[1], len(values)))
-    terms = np.zeros((len(values), term_starts[-1]), np.float32)
-    _place(
-        values,
-        scales.centre,
-        scales.spread,
-        scales.knots,
-        scales.ranks,
-        is_category,
-        term_starts,
-        coordinates,
-        terms,
-    )
-    return coordinates, terms
-
-
 @kernel
-def _place(
+def place(
     values: np.ndarray,
-    centre: np.ndarray,
-    spread: np.ndarray,
-    knots: np.ndarray,
-    ranks: np.ndarray,
+    scales: Scales,
     is_category: np.ndarray,
     term_starts: np.ndarray,
-    coordinates: np.ndarray,
     terms: np.ndarray,
-) -> None:
+) -> np.ndarray:
+    """Return the coordinates (reaches, columns, rows), and fill the dense terms (rows, terms)."""
+    coordinates = np.empty((len(REACHES), values.shape[1], len(values)))
+    terms.fill(0)
     for column in range(values.shape[1]):
         first = term_starts[column]
         n_terms = term_starts[column + 1] - first
         sign_size = _to_grain(_CATEGORY_NORM / math.sqrt(n_terms))
-        column_knots, column_ranks = knots[column], ranks[column]
+        centre, spread = scales.centre[column], scales.spread[column]
+        knots, ranks = scales.knots[column], scales.ranks[column]
         for row in range(len(values)):
             value = values[row, column]
             if is_category[column] or math.isnan(value):
@@ -94,19 +74,19 @@ def _place(
                     terms[row, first + term] = sign_size if is_set else -sign_size
                 continue
 
-            if spread[column] == 0:
-                distance = _log_distance(value, centre[column])
+            if spread == 0:
+                distance = _log_distance(value, centre)
                 near, far = _clip(distance, 1.0), distance
                 for level, (_, gain) in enumerate(REACHES):
                     coordinates[level, column, row] = near / 3 + gain * distance
             else:
-                inside = min(max(value, column_knots[0]), column_knots[-1])
-                rank = _interpolate(inside, column_knots, column_ranks)
-                beyond = (value - inside) / spread[column] / _SPREADS_PER_RANGE
+                inside = min(max(value, knots[0]), knots[-1])
+                rank = _interpolate(inside, knots, ranks)
+                beyond = (value - inside) / spread / _SPREADS_PER_RANGE
                 for level, (extent, gain) in enumerate(REACHES):
                     linear = _clip(beyond, extent)
                     coordinates[level, column, row] = rank + linear + _soften(beyond - linear, gain)
-                near = _soften((value - centre[column]) / spread[column], 2.0)
+                near = _soften((value - centre) / spread, 2.0)
                 far = _soften(beyond - _clip(beyond, 1.0), 4.0) / 4
 
             # A column with a single term gets the sum of its ramps.
@@ -114,14 +94,15 @@ def _place(
             tail = _to_grain(_clip(_TAIL_GAIN * far, _TAIL_LIMIT))
             terms[row, first + min(0 if ramp > 0 else 1, n_terms - 1)] += ramp
             terms[row, first + min(2 if tail > 0 else 3, n_terms - 1)] += tail
+    return coordinates
 
 
-@kernel
+@inlined
 def _clip(x: float, limit: float) -> float:
     return min(max(x, -limit), limit)
 
 
-@kernel
+@inlined
 def _soften(x: float, knee: float) -> float:
     """Linear up to about `knee` and logarithmic after; 0 if `knee` is."""
     if x == 0 or knee == 0:
@@ -130,7 +111,7 @@ def _soften(x: float, knee: float) -> float:
     return math.copysign(knee * math.log(size + math.sqrt(size * size + 1)), x)
 
 
-@kernel
+@inlined
 def _log_distance(value: float, constant: float) -> float:
     """A scale-free distance for a column whose scale is unknown.
 
@@ -142,7 +123,7 @@ def _log_distance(value: float, constant: float) -> float:
     return (from_constant + from_zero) / (2 * _FINEST_STEP)
 
 
-@kernel
+@inlined
 def _interpolate(x: float, knots: np.ndarray, heights: np.ndarray) -> float:
     """`np.interp` for one `x` within the knots, whose number is a power of two."""
     below, step = 0, len(knots) // 2
@@ -155,6 +136,6 @@ def _interpolate(x: float, knots: np.ndarray, heights: np.ndarray) -> float:
     return heights[below] + share * (heights[below + 1] - heights[below])
 
 
-@kernel
+@inlined
 def _to_grain(x: float) -> float:
     return np.rint(x * GRAIN) / GRAIN

@@ -1,21 +1,22 @@
 """Where each column's values lie, measured so that outliers and sentinels do not count."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from longhold.records import Sizes, record
+from longhold.threads import slices
 
 N_KNOTS = 64
 BOUNDS = (0, 0.02, 0.98, 1)  # the shares of the rows that lie below each
 _ROWS_TO_CORRELATE = 256
+_VALUES_AT_ONCE = 1 << 16
 _OUTLYING_GAP = 10  # in spreads
 _NORMAL_10_TO_90 = 2.56  # standard deviations between these two percentiles
 
 
 @record
-@dataclass(frozen=True)
-class Scales:
+class Scales(NamedTuple):
     """Robust statistics of each column. One that was constant or empty has a spread of 0."""
 
     centre: np.ndarray  # (columns,)
@@ -26,8 +27,12 @@ class Scales:
 
     @classmethod
     def measure(cls, sample: np.ndarray, weights: np.ndarray) -> "Scales":
-        columns = [_measure_column(values, weights) for values in sample.T]
-        return cls(*(np.array(statistic) for statistic in zip(*columns, strict=True)))
+        parts = slices(sample.shape[1], _VALUES_AT_ONCE // len(sample) + 1)
+        return cls.joined(*(_measure(*_tally(sample.T[part], weights)) for part in parts))
+
+    @classmethod
+    def joined(cls, *parts: "Scales") -> "Scales":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def check_sizes(self, sizes: Sizes) -> None:
         for statistic in self.centre, self.spread:
@@ -66,37 +71,54 @@ class Scales:
         return float(round(n_columns**2 / max(mean_square, n_columns)))
 
 
-def _measure_column(
-    values: np.ndarray, weights: np.ndarray
-) -> tuple[float, float, np.ndarray, np.ndarray, np.ndarray]:
-    present = ~np.isnan(values)
-    distinct, which = np.unique(values[present], return_inverse=True)
-    if len(distinct) < 2:
-        only = distinct[0] if len(distinct) else 0.0
-        return only, 0.0, np.full(N_KNOTS, only), np.full(N_KNOTS, 0.5), np.full(len(BOUNDS), only)
+def _tally(columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's distinct values in order, the weight of each, and how many there are.
 
-    mass = np.bincount(which, weights[present])
-    below = mass.cumsum()
-    bounds = distinct[below.searchsorted(np.multiply(BOUNDS, below[-1]))]
+    The last value is repeated, without weight, to fill the column's row. An empty column has a 0.
+    """
+    columns = np.array(columns, np.float64, order="C")
+    is_missing = np.isnan(columns)
+    largest = np.nan_to_num(np.fmax.reduce(columns, axis=1, keepdims=True))
+    np.copyto(columns, largest, where=is_missing)
+    row_starts = np.arange(len(columns))[:, None] * len(weights)
+    order = columns.argsort(axis=1) + row_starts
+    ascending = columns.take(order)
+    places = (np.diff(ascending, prepend=ascending[:, :1]) > 0).cumsum(axis=1)
 
-    spread = _spread_of(distinct)
-    bulk = _bulk_of(distinct, spread)
-    distinct, mass = distinct[bulk], mass[bulk]
-    ranks = (mass.cumsum() - mass / 2) / mass.sum()
-    if len(distinct) <= N_KNOTS:
-        chosen = np.minimum(np.arange(N_KNOTS), len(distinct) - 1)
-    else:
-        chosen = ranks.searchsorted(np.linspace(ranks[0], ranks[-1], N_KNOTS))
-    return float(np.interp(0.5, ranks, distinct)), spread, distinct[chosen], ranks[chosen], bounds
+    which, distinct = np.empty(columns.size, np.int64), largest.repeat(len(weights), axis=1)
+    which[order] = places + row_starts
+    distinct.put(places + row_starts, ascending)
+    mass = np.bincount(which, (weights * ~is_missing).ravel(), columns.size)
+    return distinct, mass.reshape(columns.shape), places[:, -1:] + 1
 
 
-def _spread_of(distinct: np.ndarray) -> float:
-    """Each value counts once, so a sentinel or an idle reading cannot take over by repeating."""
-    trim = 0 if len(distinct) < 4 else -(-len(distinct) // 10)
-    return float(distinct[-1 - trim] - distinct[trim]) / _NORMAL_10_TO_90
+def _measure(distinct: np.ndarray, mass: np.ndarray, count: np.ndarray) -> Scales:
+    each = np.arange(len(distinct))[:, None]
+    mass[:, :1][count == 1] = 1
+    below = mass.cumsum(axis=1)
+    bounds = distinct[each, _search(below, below[:, -1:] * BOUNDS)]
+
+    # Each value counts once here, so a sentinel or an idle reading cannot take over by repeating.
+    trim = np.where(count < 4, 0, -(-count // 10))
+    spread = (distinct[each, count - 1 - trim] - distinct[each, trim]) / _NORMAL_10_TO_90
+
+    # The bulk is the run of values around the middle one that no outlying gap interrupts.
+    run = (np.diff(distinct, prepend=distinct[:, :1]) > _OUTLYING_GAP * spread).cumsum(axis=1)
+    in_bulk = (run == run[each, count // 2]) & (np.arange(distinct.shape[1]) < count)
+    first, n_in_bulk = in_bulk.argmax(axis=1)[:, None], in_bulk.sum(axis=1, keepdims=True)
+    below = (mass := mass * in_bulk).cumsum(axis=1)
+    ranks = (below - mass / 2) / below[:, -1:]
+
+    chosen = first + np.minimum(np.arange(N_KNOTS), n_in_bulk - 1)
+    if (has_more := n_in_bulk[:, 0] > N_KNOTS).any():
+        low, high = ranks[each, chosen[:, :1]], ranks[each, first + n_in_bulk - 1]
+        evenly = np.linspace(low[has_more, 0], high[has_more, 0], N_KNOTS, axis=1)
+        chosen[has_more] = _search(ranks[has_more], evenly)
+    centre = np.array([np.interp(0.5, *curve) for curve in zip(ranks, distinct, strict=True)])
+    return Scales(centre, spread[:, 0], distinct[each, chosen], ranks[each, chosen], bounds)
 
 
-def _bulk_of(distinct: np.ndarray, spread: float) -> slice:
-    """The run of values around the middle one that no outlying gap interrupts."""
-    group = np.r_[0, (np.diff(distinct) > _OUTLYING_GAP * spread).cumsum()]
-    return slice(*group.searchsorted(group[len(group) // 2] + np.arange(2)))
+def _search(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return np.array(
+        [row.searchsorted(values) for row, values in zip(ascending, wanted, strict=True)]
+    )

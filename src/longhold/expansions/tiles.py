@@ -4,16 +4,17 @@ Each block makes some cuts through a few columns, and the sides on which a row f
 its cells. A cut is a square wave, so it keeps cutting past the calibrated range.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from longhold.codes import Code
-from longhold.compiling import kernel
+from longhold.compiling import inlined, kernel
 from longhold.expansions.coordinates import CYCLES, N_RAMPS, REACHES, cycles_of, place
 from longhold.expansions.scales import Scales
 from longhold.records import Sizes, record
-from longhold.threads import for_each_slice, slices
+from longhold.threads import for_each_slice
 
 CUTS_PER_BLOCK = 5
 MAX_CUTS = 8
@@ -30,8 +31,7 @@ _ROWS_IN_CACHE = 256
 
 
 @record
-@dataclass(frozen=True)
-class Cuts:
+class Cuts(NamedTuple):
     """A row's side of a cut is the parity of `floor(slopes @ coordinates[columns] + phase)`."""
 
     reach: np.ndarray  # (blocks,) an index into REACHES
@@ -66,7 +66,7 @@ class Cuts:
         n_kept = np.full(len(self.reach), MAX_CUTS)
         n_kept[:n_blocks] = rng.choice(_COARSE_CUTS, n_blocks)
         is_kept = np.arange(self.phases.shape[1]) < n_kept[:, None]
-        return replace(self, slopes=self.slopes * is_kept[..., None])
+        return self._replace(slopes=self.slopes * is_kept[..., None])
 
 
 @record
@@ -143,27 +143,31 @@ class Tiles:
             raise ValueError("the columns' terms overlap")
 
     def encode(self, rows: np.ndarray) -> Code:
-        cuts = self.cuts
-        cells = np.empty((len(rows), len(cuts.reach)), np.uint16)
+        cells = np.empty((len(rows), len(self.cuts.reach)), np.uint16)
         dense = np.empty((len(rows), self.term_starts[-1]), np.float32)
 
-        def encode_run(run: slice) -> None:
-            for part in slices(run.stop - run.start, _ROWS_IN_CACHE):
-                values = self._with_cycles(rows[run][part])
-                coordinates, dense[run][part] = place(
-                    values, self.scales, self.is_category, self.term_starts
-                )
-                _find_cells(
-                    coordinates,
-                    cuts.reach,
-                    cuts.columns,
-                    cuts.slopes,
-                    cuts.phases,
-                    cells[run][part],
-                )
+        def encode_part(part: slice) -> None:
+            values = self._with_cycles(rows[part])
+            _encode(
+                values,
+                self.scales,
+                self.is_category,
+                self.term_starts,
+                self.cuts,
+                cells[part],
+                dense[part],
+            )
 
-        for_each_slice(encode_run, len(rows), step=8 * _ROWS_IN_CACHE)
+        for_each_slice(encode_part, len(rows), step=4 * _ROWS_IN_CACHE)
         return Code(cells, dense, self.n_cells)
+
+    def place(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first half of `encode`: the coordinates and the dense terms."""
+        values, dense = (
+            self._with_cycles(rows),
+            np.empty((len(rows), self.term_starts[-1]), np.float32),
+        )
+        return place(values, self.scales, self.is_category, self.term_starts, dense), dense
 
     def _with_cycles(self, rows: np.ndarray) -> np.ndarray:
         values = np.array(rows, np.float64, order="C")
@@ -181,38 +185,48 @@ def limit_tiled_columns(n_columns: int) -> None:
 
 
 @kernel
-def _find_cells(
-    coordinates: np.ndarray,
-    reach: np.ndarray,
-    columns: np.ndarray,
-    slopes: np.ndarray,
-    phases: np.ndarray,
+def _encode(
+    values: np.ndarray,
+    scales: Scales,
+    is_category: np.ndarray,
+    term_starts: np.ndarray,
+    cuts: Cuts,
     cells: np.ndarray,
+    dense: np.ndarray,
 ) -> None:
-    found = np.empty(len(cells), np.int64)
-    for block in range(len(reach)):
-        level = reach[block]
-        for row in range(len(cells)):
+    found = np.empty(_ROWS_IN_CACHE, np.int64)
+    for start in range(0, len(values), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        coordinates = place(values[rows], scales, is_category, term_starts, dense[rows])
+        if len(values) == 1:  # told so, the compiler drops the loops over rows
+            _find_cells(coordinates, cuts, 1, found, cells)
+        else:
+            _find_cells(coordinates, cuts, coordinates.shape[2], found, cells[rows])
+
+
+@inlined
+def _find_cells(
+    coordinates: np.ndarray, cuts: Cuts, n_rows: int, found: np.ndarray, cells: np.ndarray
+) -> None:
+    for block, level in enumerate(cuts.reach):
+        for row in range(n_rows):
             found[row] = block
-        for cut in range(phases.shape[1]):
-            u, v = columns[block, cut, 0], columns[block, cut, 1]
-            slope_u, slope_v, phase = (
-                slopes[block, cut, 0],
-                slopes[block, cut, 1],
-                phases[block, cut],
-            )
-            for row in range(len(cells)):
-                height = slope_u * coordinates[level, u, row] + slope_v * coordinates[level, v, row]
+        for cut in range(cuts.phases.shape[1]):
+            u = coordinates[np.uint64(level), np.uint64(cuts.columns[block, cut, 0])]
+            v = coordinates[np.uint64(level), np.uint64(cuts.columns[block, cut, 1])]
+            slope_u, slope_v = cuts.slopes[block, cut, 0], cuts.slopes[block, cut, 1]
+            phase = cuts.phases[block, cut]
+            for row in range(n_rows):
+                height = slope_u * u[row] + slope_v * v[row]
                 found[row] = 2 * found[row] + (np.int64(np.floor(height + phase)) & 1)
-        for row in range(len(cells)):
+        for row in range(n_rows):
             cells[row, block] = found[row]
 
 
 def _with_whole_cycles(scales: Scales, n_dates: int) -> Scales:
     """A cycle's range is known, however little of it the sample covers."""
     whole = Scales.measure(np.linspace(0, np.tile(CYCLES, n_dates), 100), np.ones(100))
-    pairs = zip(vars(scales).values(), vars(whole).values(), strict=True)
-    return Scales(*map(np.concatenate, pairs))
+    return Scales.joined(scales, whole)
 
 
 def _interest_of(tokens: np.ndarray) -> float:

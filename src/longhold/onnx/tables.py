@@ -25,7 +25,7 @@ def encode_tiles(tiles: Tiles, rows: Tensor) -> tuple[Tensor, Tensor]:
             for level, (_, gain) in zip(levels, axes.REACHES, strict=True)
         ]
     blank = np.full((1, len(scales.centre)), np.nan)
-    if_missing, _ = axes.place(blank, scales, tiles.is_category, tiles.term_starts)
+    if_missing, _ = tiles.place(blank)
     levels = [
         it.unless(is_missing, far_off.T) for it, far_off in zip(levels, if_missing, strict=True)
     ]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg import cho_factor
 
 from longhold.codes import GRAIN, Code
@@ -180,7 +181,7 @@ def _adding_dense(upper: np.ndarray, dense: np.ndarray, weights: np.ndarray) -> 
     return [partial(add_stripe, stripe) for stripe in slices(len(upper), step)]
 
 
-def _exact_runs(dense: np.ndarray) -> list[tuple[slice, type]]:
+def _exact_runs(dense: np.ndarray) -> list[tuple[slice, DTypeLike]]:
     """Runs of rows, each with the quickest type in which its products add up without rounding.
 
     No partial sum of products passes the largest sum of squares, which fewer rows reduce.

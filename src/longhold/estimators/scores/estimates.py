@@ -1,13 +1,11 @@
 """Least-squares estimates of the classes' probabilities, from the drift mode and the networks."""
 
-import math
-
 import numpy as np
 from scipy.special import softmax
 
 from longhold.estimators.parts import AnyReadout
 from longhold.estimators.scores import AsProbabilities
-from longhold.readouts.adaptive import LEAST_VARIANCE, TEMPERATURE
+from longhold.readouts.drift.confidence import temperature
 
 _NOISE_FLOOR = 0.08
 
@@ -20,10 +18,9 @@ def weigh(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def probabilities(readout: AnyReadout, outputs: slice, counts: np.ndarray) -> AsProbabilities:
-    variance = readout.noise()[outputs].sum() / max(np.count_nonzero(counts) - 1, 1)
-    temperature = TEMPERATURE * math.sqrt(max(variance, LEAST_VARIANCE))
+    noise, n_classes = readout.noise()[outputs].sum(), int(np.count_nonzero(counts))
     return lambda scores, code: softmax(
-        scores / (temperature * np.sqrt(1 + readout.leverage(code))[:, None]), axis=1
+        scores / temperature(noise, n_classes, readout.leverage(code))[:, None], axis=1
     )
 
 
