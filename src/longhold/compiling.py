@@ -1,13 +1,15 @@
 """How Longhold's loops are compiled, and how they are put together from parts."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,6 +32,27 @@ def _digest_of_kernel_sources() -> str:
 
 
 _DIGEST = _digest_of_kernel_sources()[:10]
+
+
+class _Announcer(event.Listener):
+    """Numba raises this event only when a function is not in its cache."""
+
+    def on_start(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"].py_func.__qualname__.endswith(_DIGEST):
+            _announce()
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("longhold").warning(
+        "Longhold is compiling the loops that this needs. That takes a few seconds, once."
+    )
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Function) -> Function:

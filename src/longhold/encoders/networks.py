@@ -19,7 +19,7 @@ from longhold.encoders.folders import (
     WEIGHTS,
     read_settings,
 )
-from longhold.expansions.resizing import _white_of
+from longhold.expansions.resizing import white_of
 from longhold.extras import needs_extra
 from longhold.threads import slices
 
@@ -169,6 +169,6 @@ def _without_implementations(settings: Any) -> Any:
 
 def _square(image: np.ndarray, side: int) -> np.ndarray:
     """(height, width, 1 or 3) -> (side, side, 3), from 0 to 1."""
-    levels = np.rint(np.clip(image / _white_of(image[None]), 0, 1) * 255).astype(np.uint8)
+    levels = np.rint(np.clip(image / white_of(image[None]), 0, 1) * 255).astype(np.uint8)
     picture = Image.fromarray(np.repeat(levels, 3 // image.shape[2], axis=2))
     return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC), np.float32) / 255

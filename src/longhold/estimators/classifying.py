@@ -17,7 +17,7 @@ from longhold.estimators.parts import AnyRecipe
 from longhold.estimators.scores import estimates, log_odds
 from longhold.estimators.weights import read_weights
 
-_NEVER = -1e30
+NEVER = -1e30
 
 CLASS_WEIGHTS = [dict, StrOptions({"balanced"}), None]
 
@@ -71,7 +71,7 @@ class BaseClassifier(ClassifierMixin, Estimator[Labels]):
         weights = self._class_weights(model.targets, counts) * (counts > 0)
         if self.class_weight is not None:
             scores = _scores_of(model).weigh(scores, weights)
-        return np.where(weights > 0, scores, _NEVER)
+        return np.where(weights > 0, scores, NEVER)
 
     def _class_weights(self, labels: Labels, counts: np.ndarray) -> np.ndarray:
         if self.class_weight is None:

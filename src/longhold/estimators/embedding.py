@@ -18,11 +18,11 @@ from longhold.estimators.recipe import Recipe
 from longhold.estimators.sample import Sample
 from longhold.estimators.texts import Texts
 from longhold.expansions import Projection
-from longhold.readouts import Readout
-from longhold.readouts.stretched import StretchedReadout
+from longhold.readouts import ExactReadout, Readout
 from longhold.records import record
 
 _N_QUANTILES = 256
+_FEW_ROWS = 50  # in a class, on average
 
 
 @record
@@ -63,7 +63,9 @@ class EmbeddingRecipe(Recipe):
 
     def build_readout(self, expansion: Any, n_outputs: int) -> Readout:
         readout = super().build_readout(expansion.projection, n_outputs)
-        return readout if self.drift else StretchedReadout(**vars(readout))
+        return (
+            replace(readout, few_rows=_FEW_ROWS) if isinstance(readout, ExactReadout) else readout
+        )
 
 
 def require_suitable(encoder: Encoder, layout: Layout) -> None:

@@ -16,18 +16,18 @@ from longhold.estimators.cells import Kind
 from longhold.estimators.labels import as_label
 from longhold.readouts import ExactReadout
 from longhold.readouts.gram import Gram
-from longhold.readouts.stretched import StretchedReadout
 from longhold.records import RECORDS, Sizes, parts_of
 
 
 def to_document(value: Any) -> Any:
     match value:
-        case ExactReadout(ridge, sums, has_classes):
+        case ExactReadout(ridge, sums, has_classes, few_rows):
             return _node(
-                type(value).__name__,
+                "ExactReadout",
                 ridge=ridge,
                 sums=sums,
                 has_classes=has_classes,
+                few_rows=few_rows,
                 coefficients=value.solve(),
             )
         case Gram():
@@ -113,7 +113,6 @@ def _node(kind: str, **parts: Any) -> dict[str, Any]:
 _PLAIN_TYPES = (NoneType, bool, int, str, np.ndarray, Kind, Gram)
 _BUILDERS: dict[str, Callable[..., Any]] = {
     "ExactReadout": ExactReadout.solved,
-    "StretchedReadout": StretchedReadout.solved,
     "Gram": Gram.unpack,
     "dict": lambda items: dict(items),
     "Kind": lambda text: Kind(text),

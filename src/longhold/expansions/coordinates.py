@@ -29,13 +29,13 @@ REACHES = (
 N_RAMPS = 4  # above and below the centre, then far above and far below the range
 CYCLES = np.array([24.0, 7.0, 365.2425])  # hour of day, day of week, day of year
 
-_SPREADS_PER_RANGE = 4.0
-_RAMP_LIMIT = 4.0  # in spreads, after squashing
-_RAMP_GAIN = 4.0
-_TAIL_GAIN = 8.0
-_TAIL_LIMIT = 255.0
+SPREADS_PER_RANGE = 4.0
+RAMP_LIMIT = 4.0  # in spreads, after squashing
+RAMP_GAIN = 4.0
+TAIL_GAIN = 8.0
+TAIL_LIMIT = 255.0
 _CATEGORY_NORM = 5.0
-_FINEST_STEP = 1e-6  # the least change that counts in a column that was constant
+FINEST_STEP = 1e-6  # the least change that counts in a column that was constant
 
 
 def cycles_of(seconds: np.ndarray) -> np.ndarray:
@@ -82,7 +82,7 @@ def place(
             else:
                 inside = min(max(value, knots[0]), knots[-1])
                 rank = _interpolate(inside, knots, ranks)
-                beyond = (value - inside) / spread / _SPREADS_PER_RANGE
+                beyond = (value - inside) / spread / SPREADS_PER_RANGE
                 for level, (extent, gain) in enumerate(REACHES):
                     linear = _clip(beyond, extent)
                     coordinates[level, column, row] = rank + linear + _soften(beyond - linear, gain)
@@ -90,8 +90,8 @@ def place(
                 far = _soften(beyond - _clip(beyond, 1.0), 4.0) / 4
 
             # A column with a single term gets the sum of its ramps.
-            ramp = _to_grain(_RAMP_GAIN * _clip(near, _RAMP_LIMIT))
-            tail = _to_grain(_clip(_TAIL_GAIN * far, _TAIL_LIMIT))
+            ramp = _to_grain(RAMP_GAIN * _clip(near, RAMP_LIMIT))
+            tail = _to_grain(_clip(TAIL_GAIN * far, TAIL_LIMIT))
             terms[row, first + min(0 if ramp > 0 else 1, n_terms - 1)] += ramp
             terms[row, first + min(2 if tail > 0 else 3, n_terms - 1)] += tail
     return coordinates
@@ -118,9 +118,9 @@ def _log_distance(value: float, constant: float) -> float:
     Later values may vary around the constant (an idle sensor) or around 0 (the constant was a
     sentinel), so this is steep at both.
     """
-    from_constant = _soften(value - constant, _FINEST_STEP)
-    from_zero = _soften(value, _FINEST_STEP) - _soften(constant, _FINEST_STEP)
-    return (from_constant + from_zero) / (2 * _FINEST_STEP)
+    from_constant = _soften(value - constant, FINEST_STEP)
+    from_zero = _soften(value, FINEST_STEP) - _soften(constant, FINEST_STEP)
+    return (from_constant + from_zero) / (2 * FINEST_STEP)
 
 
 @inlined

@@ -9,9 +9,9 @@ from longhold.expansions.scales import BOUNDS, Scales
 from longhold.records import Sizes, record
 from longhold.threads import for_each_slice
 
-_LEVELS_PER_SPREAD = 32
-_MAX_LEVEL = 511  # times the limit on columns, this stays exact in float32
-_THRESHOLD = 0.7  # in standard deviations of a row's responses: about a quarter pass
+LEVELS_PER_SPREAD = 32
+MAX_LEVEL = 511  # times the limit on columns, this stays exact in float32
+THRESHOLD = 0.7  # in standard deviations of a row's responses: about a quarter pass
 _GAIN = 2.0
 _FEW_COLUMNS = 64
 _MOST_DOUBT = 10
@@ -49,7 +49,7 @@ class Projection:
         if n_linear == n_columns:
             directions[:, :n_linear] = np.eye(n_linear)
         gains = np.where(np.arange(size) < n_linear, np.sqrt(size / 2 / n_linear), _GAIN)
-        gains /= _LEVELS_PER_SPREAD * np.sqrt(np.count_nonzero(directions, axis=0))
+        gains /= LEVELS_PER_SPREAD * np.sqrt(np.count_nonzero(directions, axis=0))
         doubt = min(
             max(scales.n_independent(sample) / _FEW_COLUMNS, 1), _MOST_DOUBT
         )  # as for tiles
@@ -82,7 +82,7 @@ class Projection:
             deviation = np.sqrt(np.square(levels, dtype=np.float64).sum(axis=1, keepdims=True))
             terms = np.matmul(levels, self.directions, out=dense[part])
             margins = terms[:, self.n_linear :]
-            margins -= (_THRESHOLD * deviation).astype(np.float32)
+            margins -= (THRESHOLD * deviation).astype(np.float32)
             np.maximum(margins, 0, out=margins)
             terms *= self.gains * GRAIN
             np.rint(terms, out=terms)
@@ -94,5 +94,5 @@ class Projection:
     def _to_levels(self, rows: np.ndarray) -> np.ndarray:
         """Whole numbers, so that BLAS gives a row the same sums in a batch of any size."""
         standard = np.nan_to_num((rows - self.centre) / self.spread, copy=False)
-        levels = np.rint(2 * _LEVELS_PER_SPREAD * np.arcsinh(standard / 2))
-        return np.clip(levels, -_MAX_LEVEL, _MAX_LEVEL).astype(np.float32)
+        levels = np.rint(2 * LEVELS_PER_SPREAD * np.arcsinh(standard / 2))
+        return np.clip(levels, -MAX_LEVEL, MAX_LEVEL).astype(np.float32)

@@ -28,11 +28,11 @@ def standardise(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     lines = np.ascontiguousarray(images, np.uint8 if images.dtype == np.uint8 else np.float64)
     pixels, levels = np.empty((n, n_channels, SIDE**2), np.float32), np.empty((n, 2 + n_channels))
     _standardise(lines.reshape(n, height, -1), _taps(height), _taps(width), pixels, levels)
-    exposure = np.clip(levels / _white_of(images)[:, None], 0, 1)
+    exposure = np.clip(levels / white_of(images)[:, None], 0, 1)
     return pixels.reshape(n, n_channels, SIDE, SIDE), exposure
 
 
-def _white_of(images: np.ndarray) -> np.ndarray:
+def white_of(images: np.ndarray) -> np.ndarray:
     """The value of white in each image: the first of the usual ones that holds all its pixels."""
     if images.dtype == np.uint8:
         return np.full(len(images), 255)

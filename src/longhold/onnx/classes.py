@@ -3,7 +3,7 @@
 import numpy as np
 
 from longhold.estimators import BaseClassifier
-from longhold.estimators.classifying import _NEVER
+from longhold.estimators.classifying import NEVER
 from longhold.estimators.scores import estimates, log_odds
 from longhold.onnx.tensors import Outputs, Tensor
 from longhold.readouts import ExactReadout
@@ -16,9 +16,9 @@ def classify(model: BaseClassifier, scores: Tensor) -> Outputs:
     if isinstance(readout, ExactReadout):
         scores += log_odds.weigh(np.zeros(len(weights)), weights)
     elif weights.any():
-        excess = (scores - estimates._NOISE_FLOOR).at_least(0)
+        excess = (scores - estimates.NOISE_FLOOR).at_least(0)
         scores += excess * (weights / weights[weights > 0].min() - 1)
-    scores = scores.unless(weights == 0, _NEVER)
+    scores = scores.unless(weights == 0, NEVER)
 
     best = scores.op("ArgMax", dtype=np.int64, axis=1, keepdims=0)
     classes = scores.graph.constant(_as_tensor(labels.array))

@@ -37,11 +37,11 @@ def encode_projection(projection: Projection, rows: Tensor) -> tuple[None, Tenso
     standard = ((rows - projection.centre) / projection.spread).unless(
         rows.op("IsNaN", dtype=bool), 0
     )
-    levels = (_soften(standard, 2) * projecting._LEVELS_PER_SPREAD).op("Round")
-    levels = levels.clip(-projecting._MAX_LEVEL, projecting._MAX_LEVEL)
+    levels = (_soften(standard, 2) * projecting.LEVELS_PER_SPREAD).op("Round")
+    levels = levels.clip(-projecting.MAX_LEVEL, projecting.MAX_LEVEL)
     deviation = (levels * levels).reduce("Sum", 1, keepdims=True).op("Sqrt")
     sums = levels.astype(np.float32) @ projection.directions
-    margins = (sums - (deviation * projecting._THRESHOLD).astype(np.float32)).at_least(0)
+    margins = (sums - (deviation * projecting.THRESHOLD).astype(np.float32)).at_least(0)
     terms = margins.unless(np.arange(projection.width) < projection.n_linear, sums)
     return None, (terms * (projection.gains * GRAIN)).op("Round") / GRAIN
 
@@ -51,7 +51,7 @@ def _place_varying(values: Tensor, scales: Scales) -> tuple[list[Tensor], Tensor
     inside = values.clip(scales.knots[:, 0], scales.knots[:, -1])
     rank, beyond = (
         _interpolate(inside, scales),
-        (values - inside) / spread / axes._SPREADS_PER_RANGE,
+        (values - inside) / spread / axes.SPREADS_PER_RANGE,
     )
     levels = []
     for extent, gain in axes.REACHES:
@@ -73,7 +73,7 @@ def _interpolate(x: Tensor, scales: Scales) -> Tensor:
 
 
 def _log_distance(values: Tensor, constant: np.ndarray) -> Tensor:
-    step = axes._FINEST_STEP
+    step = axes.FINEST_STEP
     from_zero = _soften(values, step) - _soften(values.like(constant), step)
     return (_soften(values - constant, step) + from_zero) / (2 * step)
 
@@ -84,8 +84,8 @@ def _soften(x: Tensor, knee: float) -> Tensor:
 
 
 def _terms(near: Tensor, far: Tensor, n_terms: int) -> Tensor:
-    ramp = _to_grain(near.clip(-axes._RAMP_LIMIT, axes._RAMP_LIMIT) * axes._RAMP_GAIN)
-    tail = _to_grain((far * axes._TAIL_GAIN).clip(-axes._TAIL_LIMIT, axes._TAIL_LIMIT))
+    ramp = _to_grain(near.clip(-axes.RAMP_LIMIT, axes.RAMP_LIMIT) * axes.RAMP_GAIN)
+    tail = _to_grain((far * axes.TAIL_GAIN).clip(-axes.TAIL_LIMIT, axes.TAIL_LIMIT))
     if n_terms == 1:
         return ramp + tail
     sides = [each.op(side, 0).reshape(0, 0, 1) for each in (ramp, tail) for side in ("Max", "Min")]

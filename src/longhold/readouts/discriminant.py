@@ -21,16 +21,22 @@ USUAL_TEMPERING = 0.35
 
 
 class Discriminant:
-    """Outputs and totals end with the constant's, which is the sum of the others."""
+    """Outputs and totals end with the constant's, which is the sum of the others.
 
-    def __init__(self, sums: Sums, coefficients: np.ndarray) -> None:
+    With `few_rows` or fewer in a class, least squares fits the learned rows better than new ones. A
+    new row's outputs then fall short of its class's mean, and the nearest mean is too often a weak
+    class's. So they are stretched first, by a factor that fades as rows arrive.
+    """
+
+    def __init__(self, sums: Sums, coefficients: np.ndarray, few_rows: int = 0) -> None:
+        self._few_rows = few_rows
         residual = np.diag(sums.totals[:-1] + PSEUDO_ROWS)
         residual -= sums.cross[:, :-1].T @ coefficients[:, :-1]
         self._precision = inv(residual, overwrite_a=True, check_finite=False)
 
     def scores(self, outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:
         precision = self._precision
-        return _scores(
+        return self._scores(
             outputs[:, :-1] @ precision, totals[:-1] @ precision, precision.diagonal(), totals
         )
 
@@ -69,21 +75,31 @@ class Discriminant:
         gains = self.add(surprises)
         products -= np.tril(both @ gains.T, -1) @ gains
         diagonals = diagonal - np.square(gains).cumsum(axis=0) + np.square(gains)
-        return _scores(products[0], products[1], diagonals, totals)
+        return self._scores(products[0], products[1], diagonals, totals)
 
+    def _scores(
+        self,
+        times_outputs: np.ndarray,
+        times_counts: np.ndarray,
+        diagonal: np.ndarray,
+        totals: np.ndarray,
+    ) -> np.ndarray:
+        counts, n_rows = totals[..., :-1], totals[..., -1:]
+        shares = counts / np.maximum(n_rows, np.finfo(float).tiny)
+        own = n_rows * (diagonal - 1 / (counts + PSEUDO_ROWS))
+        with_mean = times_counts - counts / (counts + PSEUDO_ROWS)
+        to_mean = own - 2 * with_mean + np.vecdot(shares, with_mean)[..., None]  # squared distances
+        temperature = _temperature(times_counts, diagonal, totals)
+        # A tempered prior would favour a noisy minority, and a whole one would miss a new class.
+        priors = np.log(counts + PSEUDO_ROWS) * (1 + 1 / temperature) / 2
+        offsets = (_newness(counts, shares) * to_mean - own) / (2 * temperature) + priors
+        return times_outputs * (n_rows / temperature) + offsets / self._stretch(totals)
 
-def _scores(
-    times_outputs: np.ndarray, times_counts: np.ndarray, diagonal: np.ndarray, totals: np.ndarray
-) -> np.ndarray:
-    counts, n_rows = totals[..., :-1], totals[..., -1:]
-    shares = counts / np.maximum(n_rows, np.finfo(float).tiny)
-    own = n_rows * (diagonal - 1 / (counts + PSEUDO_ROWS))
-    with_mean = times_counts - counts / (counts + PSEUDO_ROWS)
-    to_mean = own - 2 * with_mean + np.vecdot(shares, with_mean)[..., None]  # squared distances
-    likelihoods = n_rows * times_outputs + (_newness(counts, shares) * to_mean - own) / 2
-    temperature = _temperature(times_counts, diagonal, totals)
-    # A tempered prior would favour a noisy minority, and a whole one would miss a new class.
-    return likelihoods / temperature + np.log(counts + PSEUDO_ROWS) * (1 + 1 / temperature) / 2
+    def _stretch(self, totals: np.ndarray) -> np.ndarray | float:
+        if not self._few_rows:
+            return 1.0
+        few = self._few_rows * np.count_nonzero(totals[..., :-1], axis=-1, keepdims=True).clip(1)
+        return 1 + few / np.maximum(totals[..., -1:], few)
 
 
 def _newness(counts: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -9,12 +9,13 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_solve
 
 from longhold.codes import Code
+from longhold.readouts.conditioning import Rows, condition
 from longhold.readouts.covariance import MAX_GAINS, Covariance
 from longhold.readouts.discriminant import Discriminant
 from longhold.readouts.plausibility import (
@@ -30,17 +31,6 @@ _ROWS_PER_ENTRY_THAT_FILL_THE_SUMS = 8
 _MISFIT_WEIGHT = 0.2
 
 
-class _Rows(NamedTuple):
-    code: Code
-    targets: np.ndarray
-    weights: np.ndarray
-
-    @property
-    def slack(self) -> float:
-        """Far more than rounding, but less than any of these rows."""
-        return self.weights.min(initial=1, where=self.weights > 0) / 2
-
-
 @dataclass
 class _Cache:
     """What has been worked out from the sums. It is no part of the model, and is never copied."""
@@ -49,7 +39,7 @@ class _Cache:
     covariance: Covariance | None = None
     discriminant: Discriminant | None = None  # for the same rows as the coefficients
     is_corrected: bool = False  # since the factorisation, and so off by some rounding
-    pending: list[_Rows] = field(default_factory=list)
+    pending: list[Rows] = field(default_factory=list)
     n_pending: int = 0
     lock: Any = field(default_factory=threading.RLock)
 
@@ -64,6 +54,7 @@ class ExactReadout:
     ridge: float
     sums: Sums
     has_classes: bool = False  # then the targets are one-hot, and it predicts discriminants' scores
+    few_rows: int = 0  # see `Discriminant`
     _cache: _Cache = field(default_factory=_Cache, repr=False, compare=False)
 
     @classmethod
@@ -71,19 +62,19 @@ class ExactReadout:
         cls, width: int, n_cells: int, n_outputs: int, ridge: float, has_classes: bool = False
     ) -> "ExactReadout":
         prior = _Cache(np.zeros((width, n_outputs + 1)), covariance=Covariance(width, ridge))
-        return cls(ridge, Sums.empty(width, n_cells, n_outputs), has_classes, prior)
+        return cls(ridge, Sums.empty(width, n_cells, n_outputs), has_classes, _cache=prior)
 
     @classmethod
     def solved(
-        cls, ridge: float, sums: Sums, has_classes: bool, coefficients: np.ndarray
+        cls, ridge: float, sums: Sums, has_classes: bool, few_rows: int, coefficients: np.ndarray
     ) -> "ExactReadout":
         """A readout that can predict at once, from the result of `solve`."""
-        return cls(ridge, sums, has_classes, _Cache(coefficients))
+        return cls(ridge, sums, has_classes, few_rows, _Cache(coefficients))
 
     def check_sizes(self, sizes: Sizes) -> None:
         sizes.array(self._cache.coefficients, np.float64, "width", "outputs + 1")
-        if not self.ridge > 0:
-            raise ValueError("the ridge is not positive")
+        if not (self.ridge > 0 and self.few_rows >= 0):
+            raise ValueError("a setting of the readout is out of range")
 
     def insert_outputs(self, positions: np.ndarray) -> None:
         """Add outputs whose target has been 0 so far, as `np.insert` places them."""
@@ -102,7 +93,7 @@ class ExactReadout:
         self._cache = _Cache()
 
     def learn(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
-        rows = _Rows(code, _with_constant(targets), weights)
+        rows = Rows.of(code, targets, weights)
         self.sums.add(*rows)
         cache = self._cache
         if cache.covariance is not None and cache.n_pending + len(code) <= MAX_GAINS:
@@ -115,7 +106,7 @@ class ExactReadout:
         self, batches: Iterable[tuple[Code, np.ndarray, np.ndarray]], *, are_classes: bool
     ) -> None:
         """Take out codes, targets and weights: all of them, or on an error, none."""
-        parts = (_Rows(code, _with_constant(y), weights) for code, y, weights in batches)
+        parts = (Rows.of(*batch) for batch in batches)
         first = list(islice(parts, 2))
         # So many rows reach nearly every direction, and the costly test would have little to find.
         is_full = self.sums.totals[-1] > _ROWS_PER_ENTRY_THAT_FILL_THE_SUMS * len(self.sums.cross)
@@ -143,21 +134,21 @@ class ExactReadout:
 
     def prequential(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Learn the rows, and return what would have been predicted just before each."""
-        targets = _with_constant(targets)
-        weighted = targets * weights[:, None]
+        rows = Rows.of(code, targets, weights)
+        weighted = rows.targets * weights[:, None]
         totals_before = np.cumsum(np.r_[self.sums.totals[None], weighted[:-1]], axis=0)
         covariance, coefficients = self._covariance(), self._coefficients()
         discriminant = self.discriminant() if self.has_classes else None
         cache, self._cache = self._cache, _Cache()  # it runs ahead of the sums until the end
         predictions = []
         for part in slices(len(code), MAX_GAINS // 2):
-            rows, totals = _Rows(code[part], targets[part], weights[part]), totals_before[part]
-            outputs, surprises = _condition(coefficients, covariance, rows)
+            outputs, surprises = condition(coefficients, covariance, rows.take(part))
+            totals = totals_before[part]
             if discriminant is None:
                 predictions.append(_around_mean(outputs, totals))
             else:
                 predictions.append(discriminant.score_then_add(outputs, totals, surprises))
-        self.sums.add(code, targets, weights)
+        self.sums.add(*rows)
         cache.is_corrected = True
         self._cache = cache
         return np.concatenate(predictions)
@@ -193,7 +184,7 @@ class ExactReadout:
         with cache.lock:
             coefficients = self._coefficients()
             if cache.discriminant is None:
-                cache.discriminant = Discriminant(self.sums, coefficients)
+                cache.discriminant = Discriminant(self.sums, coefficients, self.few_rows)
             return cache.discriminant
 
     def solve(self) -> np.ndarray:
@@ -203,7 +194,7 @@ class ExactReadout:
                 return self._factorise()[1]
             return self._coefficients()
 
-    def _forget_few(self, rows: _Rows, are_classes: bool) -> None:
+    def _forget_few(self, rows: Rows, are_classes: bool) -> None:
         """Correct the last factorisation, and leave the large matrix uncopied."""
         sums = self.sums.with_gram(self.sums.gram)
         if not sums.gram.holds(rows.code, rows.weights, rows.slack):
@@ -212,7 +203,7 @@ class ExactReadout:
         covariance, coefficients = self._covariance(inverted=False), self._coefficients()
         self._cache = _Cache()
         try:
-            _condition(coefficients, covariance, rows, sign=-1)
+            condition(coefficients, covariance, rows, sign=-1)
         except np.linalg.LinAlgError:
             raise NeverLearnedError from None
         sums.gram.add(rows.code, -rows.weights)
@@ -247,7 +238,7 @@ class ExactReadout:
                 covariance.invert()
             if pending:
                 cache.is_corrected = True
-                _, surprises = _condition(coefficients, covariance, _concatenate(pending))
+                _, surprises = condition(coefficients, covariance, Rows.concatenate(pending))
                 if discriminant is not None:
                     discriminant.add(surprises)
             cache.coefficients, cache.covariance = coefficients, covariance
@@ -255,46 +246,10 @@ class ExactReadout:
             return covariance
 
 
-def _subtract_targets(rows: _Rows, before: Sums, sums: Sums, are_classes: bool) -> None:
+def _subtract_targets(rows: Rows, before: Sums, sums: Sums, are_classes: bool) -> None:
     """Take `rows` out of all of `sums` but the Gram matrix."""
     sums.add_targets(rows.code, rows.targets, -rows.weights)
     require_possible_targets(before, sums, are_classes=are_classes, slack=rows.slack)
-
-
-def _condition(
-    coefficients: np.ndarray, covariance: Covariance, rows: _Rows, sign: int = 1
-) -> tuple[np.ndarray, np.ndarray]:
-    """One Kalman update for all `rows`, in place. Returns their outputs and surprises in turn.
-
-    The Cholesky factor of the innovations' covariance is triangular, so row i of `surprises` and
-    `gains` is just what updating one row at a time would have given at step i. A `sign` of -1
-    undoes the update, and raises `LinAlgError` if there can have been none.
-    """
-    code, targets, weights = rows
-    outputs = code @ coefficients
-    spread = covariance.times(code)
-    prior = code @ spread.T
-    root = np.sqrt(weights)
-    innovation = np.eye(len(code)) + sign * root[:, None] * prior * root
-    is_single = len(code) == 1 and sign > 0  # the common case, in which LAPACK is all overhead
-    whiten = root * (
-        innovation**-0.5 if is_single else np.linalg.inv(np.linalg.cholesky(innovation))
-    )
-    surprises, gains = whiten @ (targets - outputs), whiten @ spread
-    coefficients += np.dot(gains.T, sign * surprises)
-    covariance.shrink(gains, sign)
-    if not is_single:
-        outputs += np.tril(prior @ whiten.T, -1) @ surprises
-    return outputs, surprises
-
-
-def _concatenate(batches: list[_Rows]) -> _Rows:
-    codes, targets, weights = zip(*batches, strict=True)
-    return _Rows(Code.concatenate(codes), np.concatenate(targets), np.concatenate(weights))
-
-
-def _with_constant(targets: np.ndarray) -> np.ndarray:
-    return np.concatenate([targets, np.ones((len(targets), 1))], axis=1)
 
 
 def _around_mean(outputs: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -7,13 +7,13 @@ from longhold.estimators.parts import AnyReadout
 from longhold.estimators.scores import AsProbabilities
 from longhold.readouts.drift.confidence import temperature
 
-_NOISE_FLOOR = 0.08
+NOISE_FLOOR = 0.08
 
 
 def weigh(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Multiplying a score that is mere noise would hand most rows to a heavy class."""
     lightest = np.min(weights, axis=-1, keepdims=True, initial=np.inf, where=weights > 0)
-    weighed = scores + (weights / lightest - 1) * np.maximum(scores - _NOISE_FLOOR, 0)
+    weighed = scores + (weights / lightest - 1) * np.maximum(scores - NOISE_FLOOR, 0)
     return weighed * (_mass(scores) / _mass(weighed))
 
 
