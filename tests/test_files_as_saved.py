@@ -97,8 +97,8 @@ def test_a_file_that_is_no_table(run, content, message):
     ],
 )
 def test_numbers(cell, mark, value):
-    respelled, word, missing = respell_numbers(pa.array([cell, "none", None]), mark).to_pylist()
-    assert (float(respelled), word, missing) == (value, "none", None)
+    respelled, word, missing = respell_numbers(pa.array([cell, "low", None]), mark).to_pylist()
+    assert (float(respelled), word, missing) == (value, "low", None)
 
 
 def test_the_order_of_a_date_may_be_settled_far_down_the_file():

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -28,6 +29,8 @@ MISSING_NUMBER = MISSING | {"none", "nil", "missing", "-", "--", "\u2013", "\u20
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 ISO_DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?$"
 
+_GAPS = pa.array(list(MISSING_NUMBER))
+_CELLS_TRIED_FIRST = 256
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]{0,30}))(?:\.0*)?")
 _DECIMAL_COMMA = re.compile(r"-?[0-9]+,([0-9]{1,2}|[0-9]{4,})")
 
@@ -56,7 +59,12 @@ def fold(text: str) -> str:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string())
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def one_chunk(column: pa.ChunkedArray) -> pa.Array:
+    """Without the copy that `combine_chunks` makes even of a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def has_codes(cells: pa.Array) -> bool:
@@ -69,17 +77,29 @@ def has_codes(cells: pa.Array) -> bool:
 def without_missing(cells: pa.Array) -> pa.Array:
     """Trim text that should be numbers or dates, and make every spelling of a gap null."""
     cells = pc.utf8_trim_whitespace(cells)
-    is_missing = pc.is_in(pc.ascii_lower(cells), pa.array(list(MISSING_NUMBER)))
+    is_missing = pc.is_in(pc.ascii_lower(cells), _GAPS)
     return pc.if_else(is_missing, None, cells)
 
 
 def parse_floats(cells: pa.Array) -> pa.Array | None:
     """The cells as numbers, or None if any is neither a plain number nor a gap."""
+    floats = _cast_to_floats(cells)
+    return _cast_to_floats(without_missing(cells)) if floats is None else floats
+
+
+def _cast_to_floats(cells: pa.Array) -> pa.Array | None:
     try:
+        # A cast goes on after a failure, and slowly.
+        cells[:_CELLS_TRIED_FIRST].cast(pa.float64())
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        trimmed = without_missing(cells)
-        return None if trimmed.equals(cells) else parse_floats(trimmed)
+        return None
+
+
+def map_distinct(cells: pa.Array, convert: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
+    """`convert` of each cell that is not null, with one call for each distinct value."""
+    encoded = cells.dictionary_encode()
+    return pa.array(list(map(convert, encoded.dictionary.to_pylist())), kind).take(encoded.indices)
 
 
 def split_names(options: Sequence[str], present: Collection[str]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,9 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _FEW_CATEGORIES = 20
 _LONG_RUN = 50
 _WITH_UNIT = r"^[+-]?(\d+ |\d*[.,]\d+ ?)\D{1,6}$"
+_FEW_CELLS = 32  # which Python converts faster than Arrow can start to
+_SPECIAL_WORDS = pa.array([*text.MISSING, "true", "false"])
+_PLAIN_WORDS = r"^(\d+(-\d+)*|\d*[a-z]\w*([ -/:@]\w+)*)$"  # which `_hash` would not respell
 _ZONE = r"\d:\d\d.*(Z|[+-]\d\d(:?\d\d)?)$"
 
 
@@ -45,7 +49,7 @@ def to_floats(column: pa.Array, kind: Kind) -> np.ndarray:
     if pa.types.is_nested(column.type):
         raise RowError(f"expected a number, text or a date in each cell, not {column.type}", 0)
     if kind is Kind.CATEGORY:
-        return _map_distinct(column, _hash)
+        return _map_distinct(column, _hash_all)
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if kind is Kind.DATE:
@@ -53,13 +57,15 @@ def to_floats(column: pa.Array, kind: Kind) -> np.ndarray:
     if kind is Kind.EMPTY and not (
         pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
     ):
-        return _map_distinct(column, _number_or_hash)
+        return _map_distinct(column, partial(_map, _number_or_hash))
     return _to_numbers(column)
 
 
 def _kind_of_text(cells: pa.Array) -> Kind:
     if len(cells) == 0:
         return Kind.EMPTY
+    if not _share(cells, r"^([-+.\d]|(?i:inf))"):
+        return Kind.CATEGORY
     if _share(cells, text.ISO_DATE) > 0.5:
         return Kind.DATE
     if _share(cells, _WITH_UNIT) > 0.5 and len(cells.unique()) > _FEW_CATEGORIES:
@@ -96,7 +102,9 @@ def _to_numbers(column: pa.Array) -> np.ndarray:
     elif pa.types.is_temporal(column.type):
         _require(column.cast(pa.string()), text.NUMBER, "a number")
         return np.full(len(column), np.nan)
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if not pa.types.is_float64(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    return column.to_numpy(zero_copy_only=False)
 
 
 def _to_seconds(column: pa.Array) -> np.ndarray:
@@ -126,6 +134,24 @@ def _hash(value: object) -> float:
     return zlib.crc32({"true": "1", "false": "0"}.get(spelled, spelled).encode())
 
 
+def _hash_all(values: pa.Array) -> np.ndarray:
+    """`_hash` of each. Of many, most are spelled plainly but for their case."""
+    if len(values) <= _FEW_CELLS or not (
+        text.is_text(values.type) or pa.types.is_integer(values.type)
+    ):
+        return _map(_hash, values)
+    words = pc.ascii_lower(values.cast(pa.large_string())).fill_null("")
+    hashes = np.fromiter(
+        map(zlib.crc32, words.view(pa.large_binary()).to_pylist()), float, len(words)
+    )
+    is_plain = pc.and_not(
+        pc.match_substring_regex(words, _PLAIN_WORDS), pc.is_in(words, _SPECIAL_WORDS)
+    )
+    others = pc.indices_nonzero(pc.invert(is_plain))
+    hashes[others.to_numpy()] = _map(_hash, values.take(others))
+    return hashes
+
+
 def _number_or_hash(value: object) -> float:
     """Text becomes a number of random magnitude, since such a column is cut on a log scale."""
     spelled = text.fold(text.spell(value))
@@ -136,14 +162,20 @@ def _number_or_hash(value: object) -> float:
     return np.exp(_hash(spelled) / 2**32 * 30 - 10)
 
 
-def _map_distinct(column: pa.Array, convert: Callable[[object], float]) -> np.ndarray:
+def _map(convert: Callable[[object], float], values: pa.Array) -> np.ndarray:
+    return np.array(
+        [np.nan if value is None else convert(value) for value in values.to_pylist()], float
+    )
+
+
+def _map_distinct(column: pa.Array, convert: Callable[[pa.Array], np.ndarray]) -> np.ndarray:
+    if len(column) <= _FEW_CELLS:
+        return convert(column)
     if pa.types.is_dictionary(column.type) and len(column.dictionary) > len(column):
         column = column.dictionary_decode()
     encoded = column.dictionary_encode()
-    floats = [
-        np.nan if value is None else convert(value) for value in encoded.dictionary.to_pylist()
-    ]
-    return pa.array(floats, pa.float64()).take(encoded.indices).to_numpy(zero_copy_only=False)
+    floats = pa.array(convert(encoded.dictionary))
+    return floats.take(encoded.indices).to_numpy(zero_copy_only=False)
 
 
 def _share(cells: pa.Array, pattern: str) -> float:

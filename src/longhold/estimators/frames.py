@@ -2,11 +2,16 @@
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+
+from longhold.text import one_chunk
+
+_AWKWARD_TEXT = (pa.string(), pa.string_view(), pa.binary(), pa.large_binary())
 
 
 class Frame(NamedTuple):
@@ -37,7 +42,8 @@ def as_frame(X: Any) -> Frame:
         is_numeric = all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in X.dtypes)
         numbers = X.to_numpy() if is_numeric else None
         names = tuple(map(str, X.columns.tolist()))
-        frame = Frame(X.shape, names, lambda j: to_arrow(X.iloc[:, j]), numbers)
+        series = cache(lambda: [column for _, column in X.items()])  # quicker than `iloc`
+        frame = Frame(X.shape, names, lambda j: to_arrow(series()[j]), numbers)
     elif is_data_frame(X):
         table = pa.table(X)
         frame = Frame(table.shape, tuple(table.column_names), lambda j: _plain(table.column(j)))
@@ -92,10 +98,9 @@ def to_arrow(values: Any) -> pa.Array:
 
 
 def _plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One chunk, in the string type that Arrow's compute functions all accept."""
+    """One chunk, in a string type that Arrow's compute functions all accept."""
     if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    if pa.types.is_dictionary(column.type):
+        column = one_chunk(column)
+    if pa.types.is_dictionary(column.type) and column.type.value_type in _AWKWARD_TEXT:
         return pa.DictionaryArray.from_arrays(column.indices, _plain(column.dictionary))
-    is_text = column.type in (pa.string(), pa.string_view(), pa.binary(), pa.large_binary())
-    return column.cast(pa.large_string()) if is_text else column
+    return column.cast(pa.large_string()) if column.type in _AWKWARD_TEXT else column

@@ -54,7 +54,7 @@ class CsvFile(TableFile):
                     skipped = [row.number for row in misfits]
                     numbers = np.arange(first, first + len(block) + len(skipped))
                     numbers = numbers[~np.isin(numbers, skipped)][: len(block)]
-                    yield Rows(pa.table(block), numbers)
+                    yield Rows(pa.Table.from_batches([block]), numbers)
                     first = numbers[-1] + 1 if len(block) else first
                     del misfits[: sum(number < first for number in skipped)]
         except (pa.ArrowInvalid, UnicodeError) as error:
@@ -110,7 +110,7 @@ class CsvFile(TableFile):
 
     def _refuse_open_quote(self, last: Rows) -> None:
         """Arrow lets the end of the file close a quote, so one cell can swallow many rows."""
-        swallowed = (last.table.columns[-1][-1].as_py() or "").strip().splitlines()[1:]
+        swallowed = (last.table.column(-1)[-1].as_py() or "").strip().splitlines()[1:]
         counts = {line.count(self._layout.separator) for line in swallowed if line}
         if len(self.names) > 1 and counts and min(counts) >= len(self.names) - 1:
             raise ValueError(f"row {last.numbers[-1]} opens a quote that is not closed")
@@ -126,16 +126,21 @@ def _without_blank_rows(rows: Rows) -> Rows:
 
 
 def _regrouped(blocks: Iterator[Rows]) -> Iterator[Rows]:
-    table, numbers = None, np.empty(0, int)
+    waiting: list[Rows] = []
     for block in blocks:
-        table = block.table if table is None else pa.concat_tables([table, block.table])
-        numbers = np.r_[numbers, block.numbers]
+        waiting.append(block)
         size = batch_rows(block.table.get_total_buffer_size() // max(len(block.table), 1))
-        while len(table) >= size:
-            yield Rows(table[:size], numbers[:size])
-            table, numbers = table[size:], numbers[size:]
-    if len(numbers):
-        yield Rows(table, numbers)
+        while sum(len(rows.numbers) for rows in waiting) >= size:
+            table, numbers = _joined(waiting)
+            yield Rows(table[:size].combine_chunks(), numbers[:size])
+            waiting = [Rows(table[size:], numbers[size:])]
+    if any(len(rows.numbers) for rows in waiting):
+        yield _joined(waiting)
+
+
+def _joined(blocks: list[Rows]) -> Rows:
+    tables, numbers = zip(*blocks, strict=True)
+    return Rows(pa.concat_tables(tables), np.concatenate(numbers))
 
 
 def _refuse_total(last: Rows) -> None:

@@ -30,7 +30,9 @@ class JsonLinesFile(TableFile):
         filled: set[str] = set()
         with spool.open("wb") as file:
             for numbers, records in _batches(text, names):
-                columns = [pa.array([r.get(name) for r in records], pa.string()) for name in names]
+                columns = pa.array(
+                    records, pa.struct([(name, pa.string()) for name in names])
+                ).flatten()
                 filled |= {
                     name for name, c in zip(names, columns, strict=True) if c.null_count < len(c)
                 }

@@ -20,6 +20,7 @@ def _pattern(mark: str) -> str:
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in ".,"}
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
 
 
 def possible_marks(cells: pa.Array) -> str:
@@ -49,9 +50,9 @@ def respell_doubtful_numbers(cells: pa.Array, doubted: str) -> pa.Array:
 
 def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:
     """Floats if the cells are plain already; or else text, with each number spelled plainly."""
-    if mark == "," and pc.all(pc.match_substring_regex(cells, r"^-?\d*,?\d+$")).as_py():
-        return pc.replace_substring(cells, ",", ".")
-    if mark == "." and (floats := parse_floats(cells)) is not None:
+    floats = parse_floats(cells if mark == "." else _with_marks_swapped(cells))
+    # A lone point is a gap, but a lone comma is not.
+    if floats is not None and not (floats.null_count and pc.equal(cells, ",").true_count):
         return floats
     plain = pc.replace_substring_regex(cells, rf"[^0-9eE+\-{mark}]|(\d)\D*-\s*$", r"\1")
     plain = pc.replace_substring_regex(plain, "^[+-]+", "")
@@ -64,3 +65,12 @@ def respell_numbers(cells: pa.Array, mark: str) -> pa.Array:
         pc.match_substring_regex(cells, _PATTERNS[mark]), pc.match_substring_regex(plain, NUMBER)
     )
     return pc.if_else(is_number, plain, cells)
+
+
+def _with_marks_swapped(cells: pa.Array) -> pa.Array:
+    """In the bytes of all the cells at once, which is many times faster than cell by cell."""
+    validity, offsets, content = cells.buffers()
+    swapped = pa.py_buffer(content.to_pybytes().translate(_SWAP_MARKS))
+    return pa.Array.from_buffers(
+        cells.type, len(cells), [validity, offsets, swapped], offset=cells.offset
+    )

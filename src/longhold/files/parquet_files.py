@@ -24,5 +24,5 @@ class ParquetFile(TableFile):
     def batches(self) -> Iterator[Rows]:
         first = 1
         for batch in self._file.iter_batches(batch_rows(8 * len(self.names))):
-            yield Rows(pa.table(batch), np.arange(first, first + len(batch)))
+            yield Rows(pa.Table.from_batches([batch]), np.arange(first, first + len(batch)))
             first += len(batch)

@@ -13,6 +13,7 @@ from longhold.files.number_spellings import (
     respell_doubtful_numbers,
     respell_numbers,
 )
+from longhold.files.reading_ahead import read_ahead
 from longhold.files.tables import Rows, TableFile
 from longhold.text import has_codes, is_text, without_missing
 
@@ -68,6 +69,6 @@ def find_codes(file: TableFile, values: dict[int, pa.Array]) -> set[int]:
     """The columns that start as whole numbers, but hold a code such as 007 anywhere."""
     whole = {j for j, cells in values.items() if pc.all(pc.utf8_is_digit(cells)).as_py()}
     codes: set[int] = set()
-    for rows in file.batches() if whole else ():
+    for rows in read_ahead(file.batches()) if whole else ():
         codes |= {j for j in whole - codes if has_codes(pc.utf8_trim_whitespace(rows.column(j)))}
     return codes

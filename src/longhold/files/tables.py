@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from longhold.text import one_chunk
+
 BATCH_ROWS = 16_384
 MAX_FILE_COLUMNS = 20_000
 MAX_ROW_BYTES = 1 << 20
@@ -17,7 +19,7 @@ class Rows(NamedTuple):
     numbers: np.ndarray  # each row's number as a spreadsheet would show it
 
     def column(self, j: int) -> pa.Array:
-        return self.table.column(j).combine_chunks()
+        return one_chunk(self.table.column(j))
 
     def where(self, is_kept: np.ndarray) -> "Rows":
         return self if is_kept.all() else Rows(self.table.filter(is_kept), self.numbers[is_kept])

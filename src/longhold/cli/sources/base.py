@@ -34,7 +34,7 @@ class Needs(NamedTuple):
 
 
 class Part:
-    """Some rows of a source. Nothing is converted or decoded until it is asked for."""
+    """Some rows of a source. A bad cell or image raises its error only when it is asked for."""
 
     def __len__(self) -> int:
         raise NotImplementedError

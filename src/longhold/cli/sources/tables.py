@@ -15,6 +15,7 @@ from longhold.estimators.cells import Kind, kind_of
 from longhold.estimators.columns import Columns, limit_inputs
 from longhold.files.conventions import Conventions
 from longhold.files.formats import open_table
+from longhold.files.reading_ahead import read_ahead
 from longhold.files.spellings import Respell, find_codes, find_spellings, first_values
 from longhold.files.tables import Rows
 from longhold.text import ColumnFinder, fold, has_codes, split_names
@@ -57,7 +58,8 @@ class TableSource(Source):
             raise RowError(error.problem, error.row, self.names[j]) from None
 
     def _parts(self) -> Iterator[Part]:
-        return (TablePart(self, rows) for rows in self._file.batches())
+        """One thread splits the file into cells, and another makes them plain."""
+        return read_ahead(TablePart(self, rows) for rows in read_ahead(self._file.batches()))
 
     def _find_all(self, options: Sequence[str]) -> list[int]:
         return list(map(self._find, split_names(options, self.names)))
@@ -122,17 +124,25 @@ class TableSource(Source):
 class TablePart(Part):
     def __init__(self, source: TableSource, rows: Rows) -> None:
         self._source, self._rows = source, rows
+        self._inputs: pa.Table | None = None
+        with suppress(
+            RowError
+        ):  # the row may yet be dropped; if not, `inputs` will raise this again
+            self.inputs()
 
     def __len__(self) -> int:
         return len(self._rows.numbers)
 
     def narrow(self, is_kept: np.ndarray) -> None:
-        self._rows = self._rows.where(is_kept)
+        if not is_kept.all():
+            self._rows, self._inputs = self._rows.where(is_kept), None
 
     def inputs(self) -> pa.Table:
-        source = self._source
-        columns = [source.plain_column(self._rows, j) for j in source.features]
-        return pa.table(columns, names=source.inputs)
+        if self._inputs is None:
+            source = self._source
+            columns = [source.plain_column(self._rows, j) for j in source.features]
+            self._inputs = pa.table(columns, names=source.inputs)
+        return self._inputs
 
     def labels(self) -> pa.Array:
         assert self._source.target is not None
