@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from longhold.codes import Code
 from longhold.estimators.calibration import Calibration
 from longhold.estimators.columns import Columns
 from longhold.estimators.forgetting import forget_batches
@@ -157,7 +158,7 @@ class Estimator(BaseEstimator, Generic[Targets]):
         return calibration.add(X, sample_weight)
 
     def _read(self, learner: Learner, X: Any) -> Any:
-        return learner.layout.read(X)
+        return X if isinstance(X, Code) else learner.layout.read(X)
 
     def _learn(
         self,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from longhold.codes import Code
 from longhold.estimators.columns import Columns
 from longhold.estimators.frames import as_frame
 from longhold.estimators.images import Images, are_images
@@ -123,7 +124,11 @@ class Learner:
 
     def codes(self, rows: Any) -> Iterator[Any]:
         for chunk in self.chunks(len(rows), len(self.totals)):
-            yield self.expansion.encode(rows[chunk])
+            yield self.encode(rows[chunk])
+
+    def encode(self, rows: Any) -> Any:
+        """A code passes as it is, so that one who both predicts and learns can encode once."""
+        return rows if isinstance(rows, Code) else self.expansion.encode(rows)
 
     def insert_outputs(self, positions: np.ndarray) -> None:
         self.readout.insert_outputs(positions)
@@ -136,7 +141,7 @@ class Learner:
     def learn(self, batch: Batch) -> None:
         for run in self._runs_between_calibrations(batch, skip_ahead=True):
             if not self._calibrates_after(run):
-                self.readout.learn(self.expansion.encode(run.rows), run.targets, run.weights)
+                self.readout.learn(self.encode(run.rows), run.targets, run.weights)
             self._count(run)
 
     def prequential(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
@@ -145,7 +150,7 @@ class Learner:
         totals = np.cumsum(np.r_[self.totals[None], weighted], axis=0)
         outputs = []
         for run in self._runs_between_calibrations(batch, skip_ahead=False):
-            code = self.expansion.encode(run.rows)
+            code = self.encode(run.rows)
             outputs.append(self.readout.prequential(code, run.targets, run.weights))
             self._count(run)
         return np.concatenate(outputs), totals

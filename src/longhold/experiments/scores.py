@@ -19,9 +19,11 @@ class ClassScore:
         self._right: Counter[Any] = Counter()
 
     def add(self, y: Any, predicted: np.ndarray) -> None:
-        pairs = Counter(zip(_as_list(y), _as_list(predicted), strict=True))
-        self._labels = self._labels.including(label for pair in pairs for label in pair)
-        for (actual, guess), count in pairs.items():
+        (actuals, rows), (guesses, columns) = read_labels(y, len(y)), read_labels(predicted, len(y))
+        self._labels = self._labels.including([*actuals, *guesses])
+        pairs, counts = np.unique(rows * len(guesses) + columns, return_counts=True)
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+            actual, guess = actuals[pair // len(guesses)], guesses[pair % len(guesses)]
             self._actual[actual] += count
             self._predicted[guess] += count
             self._right[actual] += count * (actual == guess)
@@ -66,11 +68,6 @@ class QuantityScore:
             "mean_absolute_error": self._absolute_error / self._n_rows,
             "rows": self._n_rows,
         }
-
-
-def _as_list(y: Any) -> list[Any]:
-    labels, which = read_labels(y, len(y))
-    return [labels[index] for index in which.tolist()]
 
 
 def _ratio(part: float, whole: float) -> float | None:
