@@ -67,12 +67,12 @@ def for_design() -> Iterator[Table]:
     yield "One sharp threshold", X, (X[:, 3] > 0.4).astype(int)
 
 
-def set_aside(folder: Path) -> Iterator[Table]:
+def set_aside(data: Path) -> Iterator[Table]:
     rng = np.random.default_rng(1)
-    yield from _spoiled(*datasets.table("keystroke", folder), rng)
+    yield from _spoiled(*datasets.table("keystroke", data), rng)
     centres, y = rng.lognormal(size=(1_000, 20)), np.arange(10_000) % 1_000
     yield "1,000 classes", centres[y] * rng.lognormal(0, 0.4, (len(y), 20)), y
-    X, y = datasets.table("weather", folder)
+    X, y = datasets.table("weather", data)
     yield "1% positives", *_with_one_percent(X, y)
     yield "One sharp threshold", X, (X[:, 4] > np.quantile(X[:, 4], 0.7)).astype(int)
 
@@ -92,10 +92,10 @@ def forest_accuracy(X: Any, y: np.ndarray) -> float:
     return RandomForestClassifier(random_state=0).fit(X, y).score(test_X, test_y)
 
 
-def hard_tables(folder: Path) -> None:
+def hard_tables(data: Path) -> None:
     heading("Table", "Design set", "Forest's", "Set aside", "Forest's")
     results = []
-    for pair in zip(for_design(), set_aside(folder), strict=True):
+    for pair in zip(for_design(), set_aside(data), strict=True):
         accuracies = []
         for _, all_X, all_y in pair:
             X, test_X, y, test_y = split_and_sorted(all_X, all_y)

@@ -1,20 +1,29 @@
 """Images, two classes at a time."""
 
 import json
-import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from scipy.linalg import cho_factor, cho_solve
 from sklearn.linear_model import SGDClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks import datasets
-from benchmarks.measuring import accuracy_and_calibration, figures, heading, longhold, row, timed
+from benchmarks.measuring import (
+    accuracy_and_calibration,
+    against,
+    figures,
+    heading,
+    longhold,
+    row,
+    scratch,
+    timed,
+)
 from longhold import Classifier
+from longhold.estimators.recipe import MAX_SIZE
 from longhold.experiments.datasets import mnist as read_mnist
 from longhold.threads import slices
 
@@ -40,8 +49,8 @@ class DenseRidge:
         return (np.maximum(X @ self.projection, 0) @ self.coefficients).argmax(axis=1)
 
 
-def mnist(folder: Path) -> None:
-    (images, labels), (test_images, test_labels) = read_mnist(folder)
+def mnist(data: Path) -> None:
+    (images, labels), (test_images, test_labels) = read_mnist(data)
     flat, test_flat = (each.reshape(-1, 784) / np.float32(255) for each in (images, test_images))
     Classifier().fit(images[:500], labels[:500]).predict(images[:1])  # compiles
 
@@ -52,26 +61,24 @@ def mnist(folder: Path) -> None:
         model.predict(tasks[0][0][:1])  # solving is part of training
         return model
 
-    heading("Method", "Accuracy", "Training, s", "Predicting 10,000, s")
+    heading("Method", "Accuracy", "Training, s", "Predicting, s", "Speed against the ridge")
+    ridge = None
     for name, make, X, test_X in [
-        ("Longhold", Classifier, images, test_images),
-        ("Longhold, given flat rows", Classifier, flat, test_flat),
         ("Dense ridge", DenseRidge, flat, test_flat),
-        ("`SGDClassifier`", lambda: SGDClassifier(random_state=0), flat, test_flat),
-        ("`MLPClassifier`", lambda: MLPClassifier(random_state=0), flat, test_flat),
+        ("Longhold", Classifier, images, test_images),
+        ("Longhold, `size=512`", partial(Classifier, size=512), images, test_images),
+        ("Longhold, given flat rows", Classifier, flat, test_flat),
+        ("`SGDClassifier`", partial(SGDClassifier, random_state=0), flat, test_flat),
+        ("`MLPClassifier`", partial(MLPClassifier, random_state=0), flat, test_flat),
     ]:
         tasks = [(X[labels // 2 == task], labels[labels // 2 == task]) for task in range(5)]
         model, training = min((timed(train, make, tasks) for _ in range(3)), key=lambda run: run[1])
-        predicted, predicting = timed(model.predict, test_X)
-        row(
-            name, f"{np.mean(predicted == test_labels):.2%}", f"{training:.1f}", f"{predicting:.2f}"
+        predicted, predicting = min(
+            (timed(model.predict, test_X) for _ in range(3)), key=lambda run: run[1]
         )
-
-
-def _cifar_arrays(folder: Path) -> datasets.Data:
-    paths = sorted(folder.glob("*/*.png"))
-    images = np.array([np.asarray(Image.open(path)) for path in paths])
-    return images, np.array([path.parent.name for path in paths])
+        ridge = ridge or training + predicting
+        times = f"{training:.2f}", f"{predicting:.2f}", against(training + predicting, ridge)
+        row(name, f"{np.mean(predicted == test_labels):.2%}", *times)
 
 
 def by_class(name: str, train: datasets.Data, test: datasets.Data, size: int | None) -> None:
@@ -85,21 +92,22 @@ def by_class(name: str, train: datasets.Data, test: datasets.Data, size: int | N
         cells += accuracy_and_calibration(
             Classifier(drift=True).fit(train[0][order], train[1][order]), *test
         )
-    row(name, size or "default", *cells)
+    row(name, f"{size:,}" if size else "default", *cells, *["", ""] * bool(size))
 
 
-def accuracy(data: Path, cifar10: Path, cifar100: Path, size: int | None) -> None:
+def accuracy(data: Path, cifar: Path, cifar100: Path) -> None:
     heading(
         "Images", "`size`", "Accuracy", "Calibration error", "With drift", "Its calibration error"
     )
-    if size is None:
-        by_class("MNIST", *read_mnist(data), size)
-    for name, folder in ("CIFAR-10", cifar10), ("CIFAR-100", cifar100):
-        by_class(name, _cifar_arrays(folder / "train"), _cifar_arrays(folder / "test"), size)
+    by_class("MNIST", *read_mnist(data), None)
+    for name, folder in ("CIFAR-10", cifar), ("CIFAR-100", cifar100):
+        train, test = (datasets.image_folder(folder / part) for part in ("train", "test"))
+        for size in None, MAX_SIZE:
+            by_class(name, train, test, size)
 
 
-def familiarity(folder: Path) -> None:
-    (X, y), (test_X, test_y) = read_mnist(folder)
+def familiarity(data: Path) -> None:
+    (X, y), (test_X, test_y) = read_mnist(data)
     heading("Digits learned", "Area under the ROC curve", "With drift")
     for digits in [0, 1, 2, 3, 4], [5, 6, 7, 8, 9]:
         models = (
@@ -112,16 +120,16 @@ def familiarity(folder: Path) -> None:
         row(f"{digits[0]} to {digits[-1]}", *figures(areas, ".3f"))
 
 
-def cifar(folder: Path) -> None:
-    classes = sorted(path for path in (folder / "train").resolve().iterdir() if path.is_dir())
-    with tempfile.TemporaryDirectory() as name:
-        model, seconds = Path(name) / "model", 0.0
+def from_folders(cifar: Path) -> None:
+    classes = sorted(path for path in (cifar / "train").resolve().iterdir() if path.is_dir())
+    with scratch() as folder:
+        model, seconds = folder / "model", 0.0
         for pair in slices(len(classes), 2):
-            day = Path(name) / f"day{pair.start // 2}"
+            day = folder / f"day{pair.start // 2}"
             day.mkdir()
             for path in classes[pair]:
                 (day / path.name).symlink_to(path)
             seconds += longhold("learn", model, day).seconds
-        score = json.loads(longhold("score", model, folder / "test", "--json").output)
+        score = json.loads(longhold("score", model, cifar / "test", "--json").output)
     heading("Accuracy", "Test images", "All `longhold learn` commands, s")
     row(f"{score['accuracy']:.1%}", score["rows"], f"{seconds:.0f}")

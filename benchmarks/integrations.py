@@ -1,6 +1,7 @@
 """Longhold inside River, on Dask, after a pretrained encoder, and under ONNX Runtime."""
 
 import pickle
+from functools import partial
 from pathlib import Path
 
 import dask.array as da
@@ -11,11 +12,12 @@ from river.forest import ARFClassifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
+from threadpoolctl import threadpool_limits
 
 import longhold.dask
 import longhold.river
 from benchmarks import datasets
-from benchmarks.measuring import fastest, figures, heading, row, timed
+from benchmarks.measuring import against, fastest, figures, heading, row, timed
 from benchmarks.streams import STREAMS, one_at_a_time
 from longhold import Classifier, merge
 from longhold.encoders import Encoder
@@ -28,24 +30,27 @@ RIVER_ROWS = 20_000
 DASK_ROWS, DASK_COLUMNS, PARTITION_ROWS = 2_400_000, 20, 100_000
 
 
-def in_river(folder: Path) -> None:
-    one_at_a_time(longhold.river.Classifier(drift=True), [{0: 0.0}] * 9, [0, 1, 2] * 3)  # compiles
-    heading("Stream", "Longhold", "Adaptive forest", "µs a row", "The forest's", "Speed")
-    results, n_rows = [], 0
-    for name in STREAMS:
-        X, y = (each[:RIVER_ROWS].tolist() for each in datasets.table(name, folder))
-        rows = [dict(enumerate(x)) for x in X]
-        models = longhold.river.Classifier(drift=True), ARFClassifier(seed=0)
-        guesses, seconds = zip(*(timed(one_at_a_time, it, rows, y) for it in models), strict=True)
-        results.append([*(100 * np.mean(np.array(each) == y) for each in guesses), *seconds])
-        n_rows += len(y)
-        _river_row(name, results[-1][:2], seconds, len(y))
-    _river_row("**All**", np.mean(results, axis=0)[:2], np.sum(results, axis=0)[2:], n_rows)
-
-
-def _river_row(name: str, accuracies: list[float], seconds: list[float], n_rows: int) -> None:
-    each = figures([1e6 * total / n_rows for total in seconds], ".0f")
-    row(name, *figures(accuracies, ".1f"), *each, f"{seconds[1] / seconds[0]:.1f}x")
+def in_river(data: Path) -> None:
+    heading("Model", "Streams", "Accuracy", "Forest's", "µs a row", "Forest's", "Speed", "At worst")
+    for drift, names in (True, STREAMS), (False, ("keystroke", "segment", "phishing")):
+        make = partial(longhold.river.Classifier, drift=drift)
+        one_at_a_time(make(), [{0: 0.0}] * 9, [0, 1, 2] * 3)  # compiles
+        accuracies, costs = [], []
+        for name in names:
+            X, y = (each[:RIVER_ROWS].tolist() for each in datasets.table(name, data))
+            rows = [dict(enumerate(x)) for x in X]
+            runs = [timed(one_at_a_time, it, rows, y) for it in (make(), ARFClassifier(seed=0))]
+            accuracies.append([100 * np.mean(np.array(guesses) == y) for guesses, _ in runs])
+            costs.append([len(y), *(seconds for _, seconds in runs)])
+        n_rows, *seconds = np.sum(costs, axis=0)
+        row(
+            "With drift" if drift else "Exact",
+            len(names),
+            *figures(np.mean(accuracies, axis=0), ".1f"),
+            *figures([1e6 * total / n_rows for total in seconds], ".0f"),
+            against(*seconds),
+            against(*max(costs, key=lambda cost: cost[1] / cost[2])[1:]),
+        )
 
 
 def on_dask() -> None:
@@ -66,35 +71,36 @@ def on_dask() -> None:
     print(f"\nA partial model is {megabytes:.0f} MB, and merging two takes {merging:.2f} s.")
 
 
-def under_onnx_runtime(folder: Path) -> None:
+@threadpool_limits.wrap(1)
+def under_onnx_runtime(data: Path) -> None:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    _, (digits, y) = read_mnist(folder)
-    elec = datasets.table("elec", folder / "streams")
+    _, (digits, y) = read_mnist(data)
+    elec = datasets.table("elec", data)
     cases = {
         "elec": (Classifier(), *elec),
         "elec, with drift": (Classifier(drift=True), *elec),
-        "outdoor": (Classifier(), *datasets.table("outdoor", folder / "streams")),
+        "outdoor": (Classifier(), *datasets.table("outdoor", data)),
         "MNIST": (Classifier(), digits[..., None].astype(np.float32), y),
         "MNIST as flat rows": (Classifier(), digits.reshape(len(y), -1).astype(float), y),
     }
-    heading("Data", "Rows", "Same label", "File, MB", "Time against `predict`")
+    heading("Data", "Rows", "Same label", "File, MB", "Speed against `predict`")
     for name, (model, X, y) in cases.items():
         content = to_onnx(model.fit(X[::2], y[::2])).SerializeToString()
         session, new = onnxruntime.InferenceSession(content, options), X[1::2]
         ours, our_time = timed(model.predict, new)
         parts = [timed(session.run, ["label"], {"X": new[part]}) for part in slices(len(new), 100)]
         agreement = np.mean(np.concatenate([label for (label,), _ in parts]) == ours)
-        ratio = sum(seconds for _, seconds in parts) / our_time
-        row(name, len(new), f"{agreement:.3%}", f"{len(content) / 1e6:.1f}", f"{ratio:.1f}x")
+        speed = against(sum(seconds for _, seconds in parts), our_time)
+        row(name, len(new), f"{agreement:.3%}", f"{len(content) / 1e6:.1f}", speed)
 
 
-def after_an_encoder(folder: Path) -> None:
+def after_an_encoder(cifar100: Path) -> None:
     """The first 50 training and 20 test images of each class. The next 10 validate the peers."""
     encoder = Encoder.open("facebook/dinov2-small", side=112)
 
     def read(part: str, chosen: slice) -> tuple[list[np.ndarray], np.ndarray]:
-        classes = sorted((folder / part).iterdir())
+        classes = sorted((cifar100 / part).iterdir())
         paths = [path for each in classes for path in sorted(each.iterdir())[chosen]]
         return [read_image(str(path)) for path in paths], np.array([p.parent.name for p in paths])
 

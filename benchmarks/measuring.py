@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,6 +24,12 @@ def fastest(work: Callable[[], object], repeats: int = 3) -> float:
     return min(timed(work)[1] for _ in range(repeats))
 
 
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
 class Run(NamedTuple):
     output: str
     seconds: float
@@ -29,9 +38,10 @@ class Run(NamedTuple):
 
 # A child's peak memory starts from its parent's, so the parent must be a small process.
 _REPORT_PEAK = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -39,9 +49,12 @@ def longhold(*arguments: object) -> Run:
     """Run the command in a fresh process. Linux gives the memory in KiB."""
     command = [sys.executable, "-m", "longhold", *map(str, arguments)]
     command = [sys.executable, "-c", _REPORT_PEAK, *command]
-    output, seconds = timed(lambda: subprocess.check_output(command, text=True))
-    *lines, peak = output.splitlines()
-    return Run("\n".join(lines), seconds, int(peak) * 1024 / 1e6)
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    *lines, last = done.stdout.splitlines()
+    seconds, peak = last.split()
+    return Run("\n".join(lines), float(seconds), int(peak) * 1024 / 1e6)
 
 
 def accuracy_and_calibration(model: Any, X: Any, y: np.ndarray) -> list[str]:
@@ -62,6 +75,12 @@ def heading(*names: str) -> None:
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def against(ours: float, theirs: float) -> str:
+    """How many times as fast we are, from the two times."""
+    ratio = theirs / ours
+    return f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.1f}x" if ratio >= 0.1 else f"{ratio:.1g}x"
 
 
 def figures(values: Sequence[float], form: str) -> list[str]:

@@ -72,8 +72,8 @@ def perceptron() -> None:
 
 
 @threadpool_limits.wrap(1)
-def fixed_layers(folder: Path) -> None:
-    X, y = load_digits(folder, False).train
+def fixed_layers(data: Path) -> None:
+    X, y = load_digits(data, False).train
     member = FELClassifier(**MEMBERS["fel"].get_params())
     pairs = {
         "FEL, 128-64-512-4": (FELClassifier(n_top=4, n_bottom=1), MLPClassifier(hidden=78)),

@@ -29,13 +29,13 @@ def forest(X: np.ndarray, y: np.ndarray) -> RandomForestClassifier:
     return RandomForestClassifier(random_state=0, n_jobs=-1).fit(X, y)
 
 
-def sorted_by_class(folder: Path) -> None:
+def sorted_by_class(data: Path) -> None:
     heading("Table", "Accuracy", "Forest's", "Log loss", "Forest's")
     results = []
     for name in TABLES:
         runs = []
         for seed in SPLITS:
-            all_X, all_y = datasets.table(name, folder)
+            all_X, all_y = datasets.table(name, data)
             X, test_X, y, test_y = train_test_split(
                 all_X, all_y, test_size=0.3, stratify=all_y, random_state=seed
             )
@@ -51,11 +51,11 @@ def sorted_by_class(folder: Path) -> None:
     row("**Mean**", *figures(mean[:2], ".1f"), *figures(mean[2:], ".3f"))
 
 
-def calibration(folder: Path) -> None:
+def calibration(data: Path) -> None:
     heading("Table", "Accuracy", "Calibration error", "With drift", "Its calibration error")
     for name in "elec", "weather", "sea", "chess", "outdoor", "shuttle":
         X, test_X, y, test_y = train_test_split(
-            *datasets.table(name, folder), test_size=0.3, random_state=0
+            *datasets.table(name, data), test_size=0.3, random_state=0
         )
         exact, drifting = (Classifier(drift=drift).fit(X, y) for drift in (False, True))
         row(
@@ -65,12 +65,12 @@ def calibration(folder: Path) -> None:
         )
 
 
-def rare_class(folder: Path) -> None:
+def rare_class(data: Path) -> None:
     """16,000 rows, then 20 of a new class, then five rows whose labels are typing mistakes."""
     heading("Table", "New class's recall", "Forest's", "Others' accuracy", "After the mistakes")
-    (images, digits), _ = read_mnist(folder)
+    (images, digits), _ = read_mnist(data)
     for name, (X, y) in {
-        "chess": datasets.table("chess", folder / "streams"),
+        "chess": datasets.table("chess", data),
         "MNIST, 50 principal components": (
             PCA(50, random_state=0).fit_transform(images.reshape(-1, 784)),
             digits,
@@ -94,7 +94,7 @@ def rare_class(folder: Path) -> None:
         row(name, *figures(100 * np.mean(runs, axis=0), ".1f"))
 
 
-def odd_first_rows(folder: Path) -> None:
+def odd_first_rows(data: Path) -> None:
     """The warm-up sees only rows unlike the rest, in every column at once."""
     heading(
         "Table", "Ordinary", "Idle", "Offset", "Constant", "30% sentinels", "1,000 times larger"
@@ -102,7 +102,7 @@ def odd_first_rows(folder: Path) -> None:
     rng = np.random.default_rng(0)
     for name in "keystroke", "segment", "weather":
         X, test_X, y, test_y = train_test_split(
-            *datasets.table(name, folder), test_size=0.3, random_state=0
+            *datasets.table(name, data), test_size=0.3, random_state=0
         )
         first = X[:256]
         starts = [
@@ -123,14 +123,14 @@ def odd_first_rows(folder: Path) -> None:
 def regression() -> None:
     heading("Table", "R²", "Forest's", "Within 1.96 std")
     results = []
-    for name, data in {
+    for name, rows in {
         "diabetes": datasets.table("diabetes"),
         "Friedman 1": make_friedman1(5000, noise=1, random_state=0),
         "Friedman 2": make_friedman2(5000, noise=125, random_state=0),
     }.items():
         runs = []
         for seed in SPLITS:
-            X, test_X, y, test_y = train_test_split(*data, test_size=0.3, random_state=seed)
+            X, test_X, y, test_y = train_test_split(*rows, test_size=0.3, random_state=seed)
             model = in_batches(Regressor(), X, y)
             peer = RandomForestRegressor(random_state=0, n_jobs=-1).fit(X, y)
             mean, std = model.predict(test_X, return_std=True)

@@ -1,8 +1,7 @@
-"""What it costs to forget, to merge, and to read each kind of file."""
+"""What it costs to forget, to merge, to save, and to read each kind of file."""
 
 import shutil
 import statistics
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.csv
 
-from benchmarks.measuring import fastest, heading, longhold, row, timed
-from benchmarks.scale import as_frame, synthetic
+from benchmarks.measuring import against, fastest, heading, longhold, row, scratch, timed
+from benchmarks.synthetic import as_frame, synthetic
 from longhold import Classifier, Regressor, load, merge
 from longhold.cli.sources import Needs, open_sources
 from longhold.files.conventions import Conventions
@@ -22,7 +21,7 @@ N_GONE = 100
 
 
 def _compare(work: str, ours: float, peer: float) -> None:
-    row(work, f"{ours:.3g}", f"{peer:.3g}", f"{peer / ours:.1f}x")
+    row(work, f"{ours:.3g}", f"{peer:.3g}", against(ours, peer))
 
 
 def forgetting() -> None:
@@ -64,9 +63,9 @@ def _time_to_forget(get_model: Any, X: np.ndarray, y: np.ndarray) -> float:
 def _forget_in_python(estimator: Any, X: np.ndarray, y: np.ndarray) -> None:
     model, name = estimator().fit(X, y), f"`{estimator.__name__}.forget` 100 of {len(X):,}"
     retraining = _retraining(estimator, X[N_GONE:], y[N_GONE:])
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder) / "model")
-        loaded = _time_to_forget(partial(load, Path(folder) / "model"), X, y)
+    with scratch() as folder:
+        model.save(folder / "model")
+        loaded = _time_to_forget(partial(load, folder / "model"), X, y)
     model.predict(X[:100])
     _compare(name, _time_to_forget(lambda: model, X, y), retraining)
     _compare("The same, just after `load`", loaded, retraining)
@@ -75,9 +74,8 @@ def _forget_in_python(estimator: Any, X: np.ndarray, y: np.ndarray) -> None:
 def commands() -> None:
     """Each in a fresh process, against the first `longhold learn` of the same file."""
     heading("Command", "Seconds", "First `learn`, s", "Speed against it")
-    for n_rows in 1_000, N_ROWS:
-        with tempfile.TemporaryDirectory() as folder:
-            _time_commands(Path(folder), n_rows)
+    with scratch() as folder:
+        _time_commands(folder, N_ROWS)
 
 
 def _time_commands(folder: Path, n_rows: int) -> None:
@@ -96,6 +94,8 @@ def _time_commands(folder: Path, n_rows: int) -> None:
         (f"`learn` {n_rows:,} more rows, scoring first", "learn", "second"),
         ("`learn` the first file again", "learn", "first"),
         ("`learn` it, grown by 100 rows", "learn", "grown"),
+        ("`score` as many", "score", "second"),
+        ("`predict` as many", "predict", "second"),
         ("`forget` 100 of its rows", "forget", "few"),
         ("`forget` it all", "forget", "first"),
     ]:
@@ -103,6 +103,21 @@ def _time_commands(folder: Path, n_rows: int) -> None:
         _compare(work, longhold(command, folder / "copy", folder / data).seconds, first)
     merging = longhold("merge", folder / "out", folder / "model", folder / "model", "--again")
     _compare("`merge` two such models", merging.seconds, first)
+
+
+def sizes() -> None:
+    heading("Default model of 1,000 rows", "MB")
+    rng = np.random.default_rng(0)
+    for name, X, n_classes in [
+        ("20 columns, 5 classes", synthetic(1_000)[0], 5),
+        ("20 columns, 100 classes", synthetic(1_000)[0], 100),
+        ("30 columns of categories", rng.choice(list("abcdefgh"), (1_000, 30)), 5),
+        ("255 columns", synthetic(1_000, 255)[0], 5),
+        ("384 columns, which get the projection and its dense code", synthetic(1_000, 384)[0], 5),
+    ]:
+        with scratch() as folder:
+            Classifier().fit(X, rng.integers(n_classes, size=len(X))).save(folder / "model")
+            row(name, f"{(folder / 'model').stat().st_size / 1e6:.1f}")
 
 
 FORMATS = {
@@ -127,13 +142,13 @@ def formats() -> None:
     heading("File", "Rows", "Longhold, s", "pandas, s", "Speed against pandas")
     for suffix, (write, read) in FORMATS.items():
         for n_rows in (2_000, 20_000) if suffix == "xlsx" else (20_000, 200_000):
-            with tempfile.TemporaryDirectory() as folder:
-                path, frame = Path(folder) / f"data.{suffix}", as_frame(synthetic(n_rows)[0])
+            with scratch() as folder:
+                path, frame = folder / f"data.{suffix}", as_frame(synthetic(n_rows)[0])
                 write(frame, path)
                 layout = Classifier(size=32).calibrate(frame[:10]).model_.learner.layout
                 ours = fastest(partial(_read_floats, path, layout), repeats=2)
                 theirs = fastest(partial(read, path), repeats=2)
-            row(suffix, f"{n_rows:,}", f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}x")
+            row(suffix, f"{n_rows:,}", f"{ours:.3g}", f"{theirs:.3g}", against(ours, theirs))
 
 
 def _read_floats(path: Path, layout: Any) -> None:

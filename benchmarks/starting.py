@@ -1,0 +1,59 @@
+"""Short commands in fresh processes, against importing scikit-learn."""
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.measuring import heading, longhold, row, scratch, timed
+from benchmarks.synthetic import synthetic, write_csv
+
+_REPEATS = 5
+
+
+def cold_start() -> None:
+    importing = [sys.executable, "-c", "import sklearn.linear_model"]
+    with scratch() as folder:
+        data, model = write_csv(folder / "data.csv", *synthetic(1_000)), folder / "model"
+        learn = "learn", folder / "new", data, "--target", "y"
+        commands = {
+            "`--help`": ["--help"],
+            "`predict`": ["predict", model, data],
+            "`score`": ["score", model, data],
+            "`info`": ["info", model],
+            "`export`": ["export", model, folder / "model.onnx"],
+            "`learn`": learn,
+            "`learn --drift`": [*learn, "--drift"],
+            "`learn --method fel`": [*learn, "--method", "fel"],
+            "`learn --method ensemble`": [*learn, "--method", "ensemble"],
+            "`learn`, 200 images": ["learn", folder / "new", _write_images(folder / "images")],
+        }
+        longhold("learn", model, data, "--target", "y")
+
+        def seconds(arguments: list[object]) -> float:
+            (folder / "new").unlink(missing_ok=True)
+            return longhold(*arguments).seconds
+
+        peer = statistics.median(timed(subprocess.check_call, importing)[1] for _ in range(9))
+        heading("Command", "Seconds", "Times the import", "First run, s", "Times the import")
+        for name, arguments in commands.items():
+            shutil.rmtree(folder / "cache", ignore_errors=True)
+            with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "cache")):
+                first, *later = (seconds(arguments) for _ in range(1 + _REPEATS))
+            usual = statistics.median(later)
+            row(name, f"{usual:.2f}", f"{usual / peer:.2f}", f"{first:.1f}", f"{first / peer:.1f}")
+    print(f"\nThe import takes {peer:.2f} s.")
+
+
+def _write_images(folder: Path) -> Path:
+    images = np.random.default_rng(0).integers(256, size=(200, 32, 32, 3), dtype=np.uint8)
+    for number, image in enumerate(images):
+        (folder / f"{number % 2}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number % 2}" / f"{number}.png")
+    return folder
