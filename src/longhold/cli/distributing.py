@@ -92,7 +92,7 @@ def _trace(
         with examples.reading("Checking", watches_ranges=True) as batches:
             for batch in batches:
                 hashes.append(batch.for_trace())
-                labels |= dict.fromkeys(() if targets.is_quantity else batch.y)
+                labels |= dict.fromkeys(() if targets.is_quantity else batch.y.tolist())
     return np.concatenate(hashes), list(labels), messages
 
 
@@ -102,4 +102,4 @@ def _learn(targets: TargetReader, estimator: Estimator[Any], work: tuple[_File, 
         examples = Examples(source, estimator.model_.learner, targets)
         with examples.reading("Learning", selection) as batches:
             for batch in batches:
-                estimator.partial_fit(batch.X, batch.y)
+                batch.teach(estimator)

@@ -1,6 +1,6 @@
 """A source's labelled rows, as one model reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -17,7 +17,10 @@ from longhold.cli.sources.base import blaming
 from longhold.cli.sources.images import ImagePart, ImageSource
 from longhold.cli.targets import TargetReader, drop_unlabelled
 from longhold.cli.terminal import counted, listing, say
+from longhold.errors import RowError
+from longhold.estimators import Estimator
 from longhold.estimators.columns import already_read
+from longhold.estimators.default import DefaultEstimator
 from longhold.estimators.learner import Learner
 from longhold.estimators.model import Model
 from longhold.hashing import hash_rows, hash_texts
@@ -37,6 +40,28 @@ class Batch:
         if self._learner.held is not None:  # the warm-up may yet learn a column's kind from it
             return self._part.inputs()
         return already_read(self.rows)
+
+    def teach(
+        self, estimator: Estimator[Any], first: Callable[[Any, Any], None] | None = None
+    ) -> None:
+        """Have `estimator` learn the rows. `first` sees each `X` and `y` beforehand."""
+        # One pass over a small or sorted file would teach a network little.
+        learn = getattr(estimator, "practise", estimator.partial_fit)
+        for start, X, y in self._pieces(estimator):
+            try:
+                if first:
+                    first(X, y)
+                learn(X, y)
+            except RowError as error:
+                raise RowError(error.problem, start + error.row, error.column) from None
+
+    def _pieces(self, estimator: Estimator[Any]) -> Iterator[tuple[int, Any, np.ndarray]]:
+        """Codes where that is possible, and so few at a time that learning needs no spare copy."""
+        if self._learner.held is not None or not isinstance(estimator, DefaultEstimator):
+            yield 0, self.X, self.y
+            return
+        for chunk in self._learner.chunks(len(self.y), estimator.model_.targets.n_outputs):
+            yield chunk.start, self._learner.encode(self.rows[chunk]), self.y[chunk]
 
     @cached_property
     def hashes(self) -> np.ndarray:

@@ -1,17 +1,20 @@
 """`longhold learn`."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from longhold.cli.bookkeeping.plans import Selection
 from longhold.cli.bookkeeping.traces import Trace
 from longhold.cli.creating import Request, create, follow_encoder, refuse_conflicts
 from longhold.cli.examples import Batch, Examples
 from longhold.cli.methods import require_plain_rows
-from longhold.cli.scoring import headline, score_examples
+from longhold.cli.scoring import headline, new_score
 from longhold.cli.sources import open_sources
 from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import report, say
@@ -80,24 +83,37 @@ def learn_files(
 
 
 def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms) -> None:
-    before, has_learned = estimator.model_, estimator.n_samples_seen_ > 0
-
-    def learn(batch: Batch) -> np.ndarray:
-        # One pass over a small or sorted file would teach a network little.
-        getattr(estimator, "practise", estimator.partial_fit)(batch.X, batch.y)
-        return batch.for_trace()
-
-    # All rows are new to a model that has none, so it can do without a pass to look them up.
-    plan = examples.plan(before, examples.trace(), terms.again) if has_learned else None
-    selection = plan.selection if plan else None
-    if plan is not None:
+    before = estimator.model_
+    if estimator.n_samples_seen_:
+        plan = examples.plan(before, examples.trace(), terms.again)
         if not plan.n_rows:
             return
-        summary = score_examples(estimator, examples, selection)
+        summary = _score_and_learn(estimator, examples, plan.selection)
         _require_score(examples.name, summary, terms.min_score)
-    with examples.reading("Learning", selection, watches_ranges=not has_learned) as batches:
-        trace = Trace(map(learn, batches))
-    estimator.model_.ledger = (plan or examples.plan(before, trace, terms.again)).ledger
+    else:  # all rows are new, so there is no need of a pass to look them up
+        plan = examples.plan(before, _trace_and_learn(estimator, examples), terms.again)
+    estimator.model_.ledger = plan.ledger
+
+
+def _trace_and_learn(estimator: Estimator[Any], examples: Examples) -> Trace:
+    def learn(batch: Batch) -> np.ndarray:
+        batch.teach(estimator)
+        return batch.for_trace()
+
+    with examples.reading("Learning", watches_ranges=True) as batches:
+        return Trace(map(learn, batches))
+
+
+def _score_and_learn(
+    estimator: Estimator[Any], examples: Examples, selection: Selection
+) -> dict[str, Any]:
+    """One pass does both: a copy learns, while the model as it was predicts."""
+    earlier, score = copy.copy(estimator), new_score(estimator)
+    estimator.model_ = replace(estimator.model_, learner=estimator.model_.learner.copy())
+    with examples.reading("Learning", selection, watches_ranges=True) as batches:
+        for batch in batches:
+            batch.teach(estimator, lambda X, y: score.add(y, earlier.predict(X)))
+    return score.summary()
 
 
 def _require_score(name: str, summary: dict[str, Any], least: float | None) -> None:

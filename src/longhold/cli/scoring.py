@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from longhold.cli.bookkeeping.plans import Selection
 from longhold.cli.examples import Examples
 from longhold.cli.methods import require_plain_rows
 from longhold.cli.sources import Needs, open_sources
@@ -23,10 +22,15 @@ def score_file(
     model = estimator.model_
     needs = Needs.of(model, target, is_labelled=True)
     with open_sources([data], needs, conventions) as (source,):
-        summary = score_examples(
-            estimator, Examples(source, model.learner, TargetReader(estimator))
+        examples, score = (
+            Examples(source, model.learner, TargetReader(estimator)),
+            new_score(estimator),
         )
+        with examples.reading("Scoring", watches_ranges=True) as batches:
+            for batch in batches:
+                score.add(batch.y, estimator.predict(batch.X))
 
+    summary = score.summary()
     if as_json:
         report(json.dumps(summary, default=str))
         return
@@ -44,14 +48,8 @@ def score_file(
         report_table(["class", "rows", "recall", "precision"], rows)
 
 
-def score_examples(
-    estimator: Estimator[Any], examples: Examples, selection: Selection | None = None
-) -> dict[str, Any]:
-    score = ClassScore() if isinstance(estimator, BaseClassifier) else QuantityScore()
-    with examples.reading("Scoring", selection, watches_ranges=True) as batches:
-        for batch in batches:
-            score.add(batch.y, estimator.predict(batch.X))
-    return score.summary()
+def new_score(estimator: Estimator[Any]) -> ClassScore | QuantityScore:
+    return ClassScore() if isinstance(estimator, BaseClassifier) else QuantityScore()
 
 
 def headline(summary: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from longhold.cli.sources.images import ImagePart
 from longhold.cli.terminal import say
 from longhold.estimators import BaseClassifier, BaseRegressor, Estimator
 from longhold.estimators.cells import Kind, kind_of
-from longhold.estimators.labels import MAX_CLASSES, limit_classes
+from longhold.estimators.labels import MAX_CLASSES, Labels, limit_classes
 from longhold.estimators.quantities import read_quantities
 
 # Fewer than for other cells, and case counts: "Na" and "none" can be classes.
@@ -106,6 +106,8 @@ class TargetReader:
         for index in np.argsort(-np.bincount(which), kind="stable"):  # the commonest spelling wins
             labels[index] = self.label_for(values[index])
         keys = np.array([zlib.crc32(_fold(text.spell(label)).encode()) for label in labels])
+        if all(type(label) is int for label in labels):  # then far quicker to tell apart
+            labels = Labels(tuple(labels)).array
         return labels[which], keys[which]
 
     def label_for(self, value: Any) -> Any:
