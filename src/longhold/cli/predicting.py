@@ -1,19 +1,16 @@
 """`longhold predict`."""
 
-import csv
-import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from longhold.cli.csv_output import write_rows
 from longhold.cli.methods import require_plain_rows
 from longhold.cli.ranges import RangeWatch
 from longhold.cli.sources import Needs, open_sources
-from longhold.cli.terminal import printable
 from longhold.estimators import BaseClassifier, BaseRegressor, load
 from longhold.estimators.columns import already_read
 from longhold.files.archive import is_archive
@@ -21,12 +18,6 @@ from longhold.files.conventions import Conventions
 from longhold.files.replacing import replacing
 from longhold.threads import slices
 
-# Where a spreadsheet would start a formula, also one that splits cells at semicolons or tabs.
-# A sign alone, or with only a number after it, starts none.
-_SIGN = r"[-=+@\uff0d\uff1d\uff0b\uff20]"
-_FORMULA = re.compile(
-    rf"(^(?=[\t\r]|\s*{_SIGN})|(?<=[;\t])(?= *{_SIGN}))(?![+-]([\d.,]+([eE][+-]?\d+)?)?$)"
-)
 _PROBABILITIES_AT_ONCE = 1 << 22
 
 
@@ -66,7 +57,10 @@ def predict_file(
                 f"input_{name}" if name in results else name: cells.to_pylist()
                 for name, cells in part.kept().items()
             }
-            file.write(_as_csv(kept | results, with_header=index == 0, for_terminal=file.isatty()))
+            columns = kept | results
+            if index == 0:
+                write_rows(file, ([name] for name in columns))
+            write_rows(file, columns.values())
     watch.report(source.name)
 
 
@@ -100,19 +94,3 @@ def _quantities(estimator: BaseRegressor, rows: Any) -> dict[str, list[Any]]:
                 float(f"{value:.12g}") for value in column
             ]
     return results
-
-
-def _as_csv(columns: dict[str, list[Any]], *, with_header: bool, for_terminal: bool) -> bytes:
-    def as_text(cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell
-        cell = _FORMULA.sub("'", cell)
-        return printable(cell) if for_terminal else cell
-
-    # In some Python releases the writer quotes only the line breaks in its own terminator.
-    lines: list[str] = []
-    writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\r\n")
-    if with_header:
-        writer.writerow(map(as_text, columns))
-    writer.writerows(zip(*(map(as_text, cells) for cells in columns.values()), strict=True))
-    return "".join(f"{line[:-2]}\n" for line in lines).encode()

@@ -90,7 +90,7 @@ def _read_date(date: str, order: str) -> str | None:
     if not re.fullmatch(_DATE, date):
         return None
     words = " ".join(re.findall(r"\w+", date))
-    for pattern in (*_ORDERED_FORMATS[order], *_NAMED_FORMATS):
+    for pattern in _ORDERED_FORMATS[order] if re.match(_NEEDS_ORDER, date) else _NAMED_FORMATS:
         try:
             return datetime.strptime(words, pattern).date().isoformat()
         except ValueError:
