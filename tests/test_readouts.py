@@ -35,7 +35,7 @@ def test_products_with_a_code(rng, n_blocks):
     assert_allclose(matrix, expected)
 
 
-@pytest.mark.parametrize("largest", [2, 12, 255], ids=["float32", "halved", "float64"])
+@pytest.mark.parametrize("largest", [2, 12, 255], ids=["float32", "in runs", "float64"])
 def test_the_gram_matrix_is_exact_and_packs_without_loss(rng, largest):
     code = random_code(rng, 4000, n_terms=40, largest=largest)
     gram = Gram(np.zeros((code.width, code.width)), code.n_cells)
@@ -56,7 +56,7 @@ def test_the_exact_readout_is_ridge_regression_however_its_cache_got_there(rng, 
     for end, step in zip(np.cumsum(steps), steps, strict=True):
         part = slice(end - step, end)
         readout.learn(code[part], targets[part], weights[part])
-        readout.predict(probe)
+        readout.predict(probe), readout.noise()
 
     coefficients, mean, covariance = ridge_regression(code, targets, weights)
     rows = probe.to_array()
@@ -65,6 +65,18 @@ def test_the_exact_readout_is_ridge_regression_however_its_cache_got_there(rng, 
     errors = targets - mean - code.to_array() @ coefficients
     loss = weights @ errors**2 + RIDGE * (coefficients**2).sum(axis=0)
     assert_allclose(readout.noise(), loss / weights.sum())
+
+
+@pytest.mark.parametrize(("n_blocks", "n_terms"), [(0, 1_000), (40, 5)])
+def test_first_rows_are_solved_without_a_factorisation(rng, monkeypatch, n_blocks, n_terms):
+    code, probe = (random_code(rng, n_rows, n_blocks, n_terms) for n_rows in (460, 20))
+    targets, weights = rng.normal(5, 1, (460, 2)), rng.choice([0, 0.5, 1, 3], 460)
+    readout = ExactReadout.empty(code.width, code.n_cells, 2, RIDGE)
+    for part in slice(100), slice(100, 460):
+        readout.learn(code[part], targets[part], weights[part])
+    monkeypatch.delattr(Gram, "factor")
+    coefficients, mean, _ = ridge_regression(code, targets, weights)
+    assert_allclose(readout.predict(probe), probe.to_array() @ coefficients + mean, atol=1e-9)
 
 
 def test_exact_prequential_outputs_come_from_the_earlier_rows_only(rng):

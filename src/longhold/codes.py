@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from longhold.compiling import kernel
 from longhold.threads import for_each_slice
@@ -60,6 +61,12 @@ class Code:
         array[np.arange(len(self))[:, None], self.cells] = 1
         array[:, self.n_cells :] = self.dense
         return array
+
+    def sparse_cells(self) -> sparse.csr_array:
+        """`self.to_array()[:, :n_cells]`."""
+        starts = np.arange(len(self) + 1, dtype=np.int32) * self.cells.shape[1]
+        ones, columns = np.ones(self.cells.size, np.float32), self.cells.ravel().astype(np.int32)
+        return sparse.csr_array((ones, columns, starts), (len(self), self.n_cells))
 
     def __matmul__(self, matrix: np.ndarray) -> np.ndarray:
         """`self.to_array() @ matrix`, reading only the rows of `matrix` that count."""

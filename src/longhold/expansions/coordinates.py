@@ -35,6 +35,7 @@ RAMP_GAIN = 4.0
 TAIL_GAIN = 8.0
 TAIL_LIMIT = 255.0
 _CATEGORY_NORM = 5.0
+_TINY = np.finfo(float).tiny
 FINEST_STEP = 1e-6  # the least change that counts in a column that was constant
 
 
@@ -55,6 +56,7 @@ def place(
 ) -> np.ndarray:
     """Return the coordinates (reaches, columns, rows), and fill the dense terms (rows, terms)."""
     coordinates = np.empty((len(REACHES), values.shape[1], len(values)))
+    own, below = np.empty(len(values)), np.empty(len(values), np.uint64)
     terms.fill(0)
     for column in range(values.shape[1]):
         first = term_starts[column]
@@ -63,7 +65,9 @@ def place(
         centre, spread = scales.centre[column], scales.spread[column]
         knots, ranks = scales.knots[column], scales.ranks[column]
         for row in range(len(values)):
-            value = values[row, column]
+            own[row] = values[row, column]
+        _find_knots(own, knots, below)
+        for row, value in enumerate(own):
             if is_category[column] or math.isnan(value):
                 token = np.uint64(0 if math.isnan(value) else value + 1)
                 key = scramble(token + (np.uint64(column) << np.uint64(40)))
@@ -81,7 +85,7 @@ def place(
                     coordinates[level, column, row] = near / 3 + gain * distance
             else:
                 inside = min(max(value, knots[0]), knots[-1])
-                rank = _interpolate(inside, knots, ranks)
+                rank = _interpolate(inside, knots, ranks, below[row])
                 beyond = (value - inside) / spread / SPREADS_PER_RANGE
                 for level, (extent, gain) in enumerate(REACHES):
                     linear = _clip(beyond, extent)
@@ -124,16 +128,23 @@ def _log_distance(value: float, constant: float) -> float:
 
 
 @inlined
-def _interpolate(x: float, knots: np.ndarray, heights: np.ndarray) -> float:
-    """`np.interp` for one `x` within the knots, whose number is a power of two."""
-    below, step = 0, len(knots) // 2
+def _find_knots(values: np.ndarray, knots: np.ndarray, below: np.ndarray) -> None:
+    """The last knot that is at most each value. Searching for all at once leaves no branches."""
+    for row in range(len(values)):
+        below[row] = 0
+    step = np.uint64(len(knots) // 2)  # their number is a power of two
     while step:
-        below += step * (knots[below + step] <= x)
-        step //= 2
-    if knots[below] == x:
-        return heights[below]
-    share = (x - knots[below]) / (knots[below + 1] - knots[below])
-    return heights[below] + share * (heights[below + 1] - heights[below])
+        for row in range(len(values)):
+            below[row] += step * np.uint64(knots[below[row] + step] <= values[row])
+        step >>= np.uint64(1)
+
+
+@inlined
+def _interpolate(x: float, knots: np.ndarray, heights: np.ndarray, below: int) -> float:
+    """`np.interp` for one `x` within the knots."""
+    above = min(below + np.uint64(1), np.uint64(len(knots) - 1))
+    share = (x - knots[below]) / max(knots[above] - knots[below], _TINY)
+    return heights[below] + share * (heights[above] - heights[below])
 
 
 @inlined

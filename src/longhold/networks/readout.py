@@ -12,9 +12,11 @@ from longhold.networks.network import OutputMap
 from longhold.networks.target_scale import TargetScale
 from longhold.records import Sizes, record
 from longhold.sequences import Sequences
+from longhold.threads import for_each_slice
 
 _DISCOUNT = 0.998  # of past errors, per row
 _ROWS_REMEMBERED = 4_096
+_ROWS_PER_TASK = 2_048
 _DIVERGED = 1e3  # an output weight, relative to the largest target
 
 
@@ -70,7 +72,12 @@ class NetworkReadout:
         )
 
     def predict(self, code: Sequences) -> np.ndarray:
-        outputs = self.trainee.predict(code)
+        outputs = np.empty((len(code), self.trainee.n_outputs))
+
+        def predict_part(part: slice) -> None:
+            outputs[part] = self.trainee.predict(code[part])
+
+        for_each_slice(predict_part, len(code), _ROWS_PER_TASK)
         return outputs if self.scale is None else self.scale.from_units(outputs)
 
     def noise(self) -> np.ndarray:

@@ -27,6 +27,10 @@ class Covariance:
         self._gains, self._signs = np.empty((MAX_GAINS, width)), np.empty(MAX_GAINS)
         self._n_gains = 0
 
+    @property
+    def is_prior(self) -> bool:
+        return self._factor is None and self._base is None and not self._n_gains
+
     def invert(self) -> None:
         """Slow, but it makes `times` quick for a row at a time, and `along` needs it."""
         if self._factor is not None:

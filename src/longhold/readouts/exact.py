@@ -18,11 +18,13 @@ from longhold.codes import Code
 from longhold.readouts.conditioning import Rows, condition
 from longhold.readouts.covariance import MAX_GAINS, Covariance
 from longhold.readouts.discriminant import Discriminant
+from longhold.readouts.dual import solve_dual
 from longhold.readouts.plausibility import (
     NeverLearnedError,
     require_possible_moments,
     require_possible_targets,
 )
+from longhold.readouts.residuals import Residuals
 from longhold.readouts.sums import Sums
 from longhold.records import Sizes
 from longhold.threads import slices
@@ -38,7 +40,8 @@ class _Cache:
     coefficients: np.ndarray | None = None  # for all rows but the pending ones
     covariance: Covariance | None = None
     discriminant: Discriminant | None = None  # for the same rows as the coefficients
-    is_corrected: bool = False  # since the factorisation, and so off by some rounding
+    residuals: Residuals | None = None  # likewise
+    is_corrected: bool = False  # or not from a factorisation at all, and so off by some rounding
     pending: list[Rows] = field(default_factory=list)
     n_pending: int = 0
     lock: Any = field(default_factory=threading.RLock)
@@ -80,7 +83,7 @@ class ExactReadout:
         """Add outputs whose target has been 0 so far, as `np.insert` places them."""
         self.sums.insert_outputs(positions)
         cache = self._cache
-        cache.discriminant = None
+        cache.discriminant = cache.residuals = None
         if cache.coefficients is not None:
             cache.coefficients = np.insert(cache.coefficients, positions, 0, axis=1)
         cache.pending = [
@@ -95,12 +98,16 @@ class ExactReadout:
     def learn(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
         rows = Rows.of(code, targets, weights)
         self.sums.add(*rows)
-        cache = self._cache
-        if cache.covariance is not None and cache.n_pending + len(code) <= MAX_GAINS:
+        cache, n_rows = self._cache, self._cache.n_pending + len(code)
+        if cache.covariance and n_rows <= MAX_GAINS:
             cache.pending.append(rows)
-            cache.n_pending += len(code)
-        else:
-            self._cache = _Cache()
+            cache.n_pending = n_rows
+            return
+        self._cache = _Cache()
+        if cache.covariance and cache.covariance.is_prior and n_rows <= code.width // 2:
+            # These are all the rows so far. It is now or never, since their codes are not kept.
+            coefficients = solve_dual(Rows.concatenate([*cache.pending, rows]), self.ridge)
+            self._cache = _Cache(coefficients, is_corrected=True)
 
     def forget(
         self, batches: Iterable[tuple[Code, np.ndarray, np.ndarray]], *, are_classes: bool
@@ -149,28 +156,22 @@ class ExactReadout:
             else:
                 predictions.append(discriminant.score_then_add(outputs, totals, surprises))
         self.sums.add(*rows)
-        cache.is_corrected = True
+        cache.is_corrected, cache.residuals = True, None
         self._cache = cache
         return np.concatenate(predictions)
 
     def noise(self) -> np.ndarray:
-        """Each output's noise variance, as the marginal likelihood estimates it."""
-        sums, coefficients = self.sums, self._coefficients()
-        count = sums.totals[-1]
-        mean = sums.totals / count
-        own = sums.squares - np.einsum("ij,ij->j", sums.cross, coefficients)
-        with_constant = sums.totals - sums.cross[:, -1] @ coefficients
-        residual = own - 2 * mean * with_constant + mean**2 * own[-1]
-        return np.maximum(residual[:-1], 0) / count
+        return self.residuals().noise
+
+    def residuals(self) -> Residuals:
+        cache = self._cache
+        with cache.lock:
+            coefficients = self._coefficients()
+            cache.residuals = cache.residuals or Residuals.of(self.sums, coefficients, self.ridge)
+            return cache.residuals
 
     def leverage(self, code: Code) -> np.ndarray:
         return self._covariance().along(code)
-
-    def penalty(self) -> np.ndarray:
-        """The part of `noise` that is the ridge's, and not the errors'."""
-        totals, coefficients = self.sums.totals, self._coefficients()
-        centred = coefficients[:, :-1] - coefficients[:, -1:] * (totals[:-1] / totals[-1])
-        return self.ridge * np.einsum("ij,ij->j", centred, centred) / totals[-1]
 
     def strangeness(self, code: Code) -> np.ndarray:
         """A new class's code is only a little unusual, but its outputs fit no class at all."""
@@ -237,7 +238,7 @@ class ExactReadout:
             if inverted:
                 covariance.invert()
             if pending:
-                cache.is_corrected = True
+                cache.is_corrected, cache.residuals = True, None
                 _, surprises = condition(coefficients, covariance, Rows.concatenate(pending))
                 if discriminant is not None:
                     discriminant.add(surprises)

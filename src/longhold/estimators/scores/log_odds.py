@@ -21,8 +21,8 @@ def weigh(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def probabilities(readout: ExactReadout, outputs: slice, counts: np.ndarray) -> AsProbabilities:
-    penalty = readout.penalty().sum()
-    due_to_ridge = penalty / max(readout.noise().sum(), penalty, np.finfo(float).tiny)
+    noise, penalty = map(np.sum, readout.residuals())
+    due_to_ridge = penalty / max(noise, penalty, np.finfo(float).tiny)
     tempering, discriminant = _TEMPERING * due_to_ridge**_RIDGE_POWER, readout.discriminant()
     totals = readout.sums.totals
     usual = discriminant.temperature(totals)
