@@ -12,6 +12,8 @@ from PIL import Image
 from sklearn.metrics import precision_score, r2_score, recall_score
 
 from longhold import Classifier, load
+from longhold.estimators import learner
+from longhold.expansions import Tiles
 from longhold.files import tables
 
 
@@ -256,3 +258,24 @@ def test_demo(run):
     assert float(longhold) > 97 > 30 > float(network)
     with Image.open("longhold-demo.png") as plot:
         assert plot.format == "PNG"
+
+
+@pytest.mark.parametrize("options", ["--size 256", "--drift", "--method mlp"])
+def test_no_row_of_a_file_is_learned_before_all_are_scored(run, customers, monkeypatch, options):
+    monkeypatch.setattr(tables, "BATCH_ROWS", 32)
+    customers[:100].to_csv("old.csv", index=False)
+    customers[100:].replace({"label": {"up": "new"}}).to_csv("new.csv", index=False)
+    run(f"learn model old.csv --target label {options}")
+    headline = run("score model new.csv").stdout.splitlines()[0]
+    assert run("learn model new.csv").stdout == f"new.csv: {headline} before learning\n"
+    assert load("model").n_samples_seen_ == len(customers)
+
+
+def test_a_file_is_encoded_once_to_be_scored_and_learned(run, learned, monkeypatch):
+    encode, lengths = Tiles.encode, []
+    monkeypatch.setattr(
+        Tiles, "encode", lambda self, rows: lengths.append(len(rows)) or encode(self, rows)
+    )
+    monkeypatch.setattr(learner, "MAX_CHUNK_ROWS", 150)
+    run("learn model all.csv --again")
+    assert lengths == [150, 150, 100]

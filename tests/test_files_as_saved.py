@@ -101,6 +101,12 @@ def test_numbers(cell, mark, value):
     assert (float(respelled), word, missing) == (value, "low", None)
 
 
+def test_decimal_commas_with_gaps():
+    cells = pa.array(["skipped", "-1,5", "NA", None, " 2 ", ","])
+    assert respell_numbers(cells[1:5], ",").to_pylist() == [-1.5, None, None, 2]
+    assert respell_numbers(cells[1:], ",")[-1].as_py() == ","
+
+
 def test_the_order_of_a_date_may_be_settled_far_down_the_file():
     batches = [pa.array(["01/02/2026"]), pa.array(["02/13/2026 12:30 am", "31/31/2026"])]
     assert find_order(batches) == "mdy"

@@ -111,7 +111,7 @@ REFUSED = {
     + b"0]}",
     "a JSON array": b'[\n  {"x": 1, "y": 1}]',
     "--encoding": '{"x": "é", "y": 1}'.encode("cp1252"),
-    "not utf-8 text": "x,y\n1,a\n".encode("utf-16-le"),
+    "not utf-8 text": "x,y\n1,a\n".encode("utf-16"),
     "as an Excel workbook": b"PK\x03\x04 and no more",
     "Truncated": gzip.compress(f"x,y\n{ROWS}".encode())[:-20],
     "Parquet": b"PAR1 and no more",

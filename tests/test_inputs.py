@@ -88,6 +88,14 @@ def test_a_category_is_the_same_however_it_is_typed():
     assert len({tuple(to_floats(form, Kind.CATEGORY)) for form in forms}) == 1
 
 
+@pytest.mark.parametrize("kind", [Kind.CATEGORY, Kind.EMPTY])
+def test_a_category_is_the_same_among_many_as_alone(rng, kind):
+    words = ["".join(rng.choice(list("aB07 .,-/é"), rng.integers(5))) for _ in range(1_000)]
+    for cells in pa.array([*words, "TRUE", "n/a", "Null", None]), pa.array([*range(-50, 50), None]):
+        alone = [to_floats(cells[row : row + 1], kind)[0] for row in range(len(cells))]
+        assert_array_equal(to_floats(cells, kind), alone)
+
+
 def test_dates_with_and_without_a_zone():
     cells = pa.array(["1970-01-02", "1970-01-02T02:00+02:00", "1970-01-02 00:00:00.5Z", None])
     assert_array_equal(to_floats(cells, Kind.DATE), [86_400, 86_400, 86_400.5, np.nan])

@@ -2,9 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -62,11 +59,6 @@ def is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
-def one_chunk(column: pa.ChunkedArray) -> pa.Array:
-    """Without the copy that `combine_chunks` makes even of a single chunk."""
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 def has_codes(cells: pa.Array) -> bool:
     """Whether any cell is a code such as 007."""
     return (
@@ -94,35 +86,3 @@ def _cast_to_floats(cells: pa.Array) -> pa.Array | None:
         return cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-
-
-def map_distinct(cells: pa.Array, convert: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
-    """`convert` of each cell that is not null, with one call for each distinct value."""
-    encoded = cells.dictionary_encode()
-    return pa.array(list(map(convert, encoded.dictionary.to_pylist())), kind).take(encoded.indices)
-
-
-def split_names(options: Sequence[str], present: Collection[str]) -> list[str]:
-    """An option may list several columns with commas, unless that is itself a column's name."""
-    return [one for name in options for one in ([name] if name in present else name.split(","))]
-
-
-class ColumnFinder:
-    """Gives the position of a name: an exact match, or else one that differs in case or padding."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = names
-        self._exact, self._folded = defaultdict(list), defaultdict(list)
-        for j, name in enumerate(names):
-            self._exact[name].append(j)
-            self._folded[fold(name)].append(j)
-
-    def __call__(self, name: str) -> int:
-        matches = self._exact.get(name) or self._folded.get(fold(name), [])
-        if len(matches) > 1:
-            raise ValueError(f"{len(matches)} columns are named {name!r}")
-        if not matches:
-            names = self._names
-            present = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-            raise ValueError(f"column {name!r} is missing; the columns are {present}")
-        return matches[0]

@@ -86,8 +86,8 @@ def learn(
     again: Again = False,
 ) -> None:
     """Create MODEL, or score each DATA with it and then learn that too."""
-    from longhold.cli.creating import Request
     from longhold.cli.learning import Terms, learn_files
+    from longhold.cli.requests import Request
 
     request = Request(
         target, drift, task, size, ignore or [], category or [], method and method.value
@@ -111,10 +111,11 @@ def calibrate(
     encoder: EncoderName = None,
 ) -> None:
     """Create an empty MODEL, whose copies can learn apart and then merge."""
-    from longhold.cli.creating import Request, calibrate_files
+    from longhold.cli.creating import calibrate_files
+    from longhold.cli.requests import Request
 
-    request = Request(target, False, task, size, ignore or [], category or []).with_encoder(encoder)
-    calibrate_files(model, data, request, conventions)
+    request = Request(target, False, task, size, ignore or [], category or [])
+    calibrate_files(model, data, request.with_encoder(encoder), conventions)
 
 
 @app.command()
@@ -216,7 +217,7 @@ def compare(
 ) -> None:
     """Replay DATA through both modes and some baselines, and say which mode suits it."""
     from longhold.cli.comparing import compare_file
-    from longhold.cli.creating import Request
+    from longhold.cli.requests import Request
 
     request = Request(target, False, task, size, ignore or [], category or [])
     compare_file(data, request, plot, rows, conventions)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from longhold.cli.creating import Request, Survey
+from longhold.cli.creating import Survey
 from longhold.cli.examples import Examples
+from longhold.cli.requests import Request
 from longhold.cli.sources import open_sources
 from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import printable, progress_bar, report, report_table, say

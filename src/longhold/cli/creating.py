@@ -1,57 +1,22 @@
 """A new model from its first files, and `longhold calibrate`."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from longhold import text
 from longhold.cli.describing import describe_inputs, task_of
-from longhold.cli.methods import DEFAULT, method_of, new_estimator, size_of
-from longhold.cli.sources import Needs, Source, open_sources
+from longhold.cli.methods import DEFAULT
+from longhold.cli.requests import Request
+from longhold.cli.sources import Source, open_sources
 from longhold.cli.sources.images import ImageSource
 from longhold.cli.targets import TargetSurvey, drop_unlabelled
 from longhold.cli.terminal import say
 from longhold.cli.updating import updating
-from longhold.encoders import Encoder
 from longhold.estimators import Calibration, Estimator, load
-from longhold.estimators.cells import Kind
-from longhold.estimators.columns import Columns
-from longhold.estimators.default import DefaultEstimator
-from longhold.estimators.embedding import encoder_of
 from longhold.estimators.texts import Texts
 from longhold.expansions.tiles import limit_tiled_columns
 from longhold.files.conventions import Conventions
-
-
-class Request(NamedTuple):
-    """The options that shape a model."""
-
-    target: str | None
-    drift: bool
-    task: str | None
-    size: int | None
-    ignore: list[str]
-    categories: list[str]
-    method: str | None = None
-    encoder: Encoder | None = None
-
-    def with_encoder(self, name: str | None) -> "Request":
-        return self._replace(encoder=None if name is None else Encoder.open(name))
-
-    def new_estimator(self, *, is_quantity: bool) -> Estimator[Any]:
-        estimator = new_estimator(self.method or DEFAULT, is_quantity, self.size, self.drift)
-        if self.encoder and not isinstance(estimator, DefaultEstimator):
-            raise ValueError("--encoder is for the default method")
-        return estimator.set_params(encoder=self.encoder) if self.encoder else estimator
-
-    def needs(self, estimator: Estimator[Any] | None) -> Needs:
-        needs = (
-            Needs.of(estimator.model_, self.target)
-            if estimator
-            else Needs(None, self.target, encoder=self.encoder)
-        )
-        return needs._replace(is_labelled=True, ignore=self.ignore, categories=self.categories)
 
 
 def calibrate_files(
@@ -117,42 +82,3 @@ class Survey:
         say(f"{announcement} {task_of(estimator)}{hint}.")
         say(f"Inputs: {describe_inputs(estimator.model_.learner.layout)}")
         return estimator
-
-
-def follow_encoder(estimator: Estimator[Any], request: Request) -> bool:
-    """Whether --encoder names the model's own encoder in a new place, which is then remembered."""
-    encoder = encoder_of(estimator.model_.learner)
-    if encoder is None or request.encoder is None or request.encoder.name == encoder.name:
-        return False
-    assert isinstance(estimator, DefaultEstimator)
-    estimator.move_encoder(request.encoder.name)
-    return True
-
-
-def refuse_conflicts(estimator: Estimator[Any], request: Request) -> None:
-    """A nightly job may repeat the options that created the model, but cannot change them."""
-    model = estimator.model_
-    layout = model.learner.layout
-    named = isinstance(layout, Columns) and zip(layout.names or (), layout.kinds, strict=False)
-    kinds = {text.fold(name): kind for name, kind in named or ()}
-
-    def kinds_of(options: list[str]) -> set[Kind | None]:
-        return {kinds.get(name) for name in text.split_names([*map(text.fold, options)], kinds)}
-
-    remembered = model.target_name or request.target or ""
-    conflicts = {
-        "--drift": request.drift and not getattr(estimator, "drift", False),
-        "--task": request.task not in (None, task_of(estimator)),
-        "--size": request.size not in (None, size_of(estimator)),
-        "--method": request.method not in (None, method_of(estimator)),
-        "--encoder": request.encoder and not encoder_of(model.learner),
-        "--target": text.fold(request.target or remembered) != text.fold(remembered),
-        "--ignore": kinds_of(request.ignore) & set(Kind),
-        "--category": kinds_of(request.categories) & {Kind.NUMBER, Kind.DATE},
-    }
-    for option, differs in conflicts.items():
-        if differs:
-            raise ValueError(
-                f"{option} differs from how this model was created (see `longhold info`); "
-                "leave it out, or learn into a new file"
-            )

@@ -11,8 +11,9 @@ import numpy as np
 
 from longhold.cli.bookkeeping.plans import Selection
 from longhold.cli.bookkeeping.traces import Trace
-from longhold.cli.creating import Request, Survey
+from longhold.cli.creating import Survey
 from longhold.cli.examples import Examples
+from longhold.cli.requests import Request
 from longhold.cli.sources import Needs, Source, open_sources
 from longhold.cli.targets import TargetReader
 from longhold.cli.terminal import collecting_messages, say
@@ -68,7 +69,8 @@ class Cluster:
                 say(message)
             for label in labels:  # so that all workers spell a class alike
                 targets.label_for(label)
-            plan = Examples(source, model.learner, targets).plan(model, Trace([hashes]), again)
+            examples = Examples(source, model.learner, targets)
+            plan = examples.plan_learning(model, Trace([hashes]), again)
             if plan.n_rows:
                 work.append((file, plan.selection))
                 model.ledger = plan.ledger

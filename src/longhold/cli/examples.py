@@ -1,79 +1,23 @@
 """A source's labelled rows, as one model reads them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
+from longhold.cli.batches import Batch
 from longhold.cli.bookkeeping import images, tables
 from longhold.cli.bookkeeping.plans import Plan, Selection
 from longhold.cli.bookkeeping.traces import Trace
 from longhold.cli.ranges import RangeWatch
 from longhold.cli.sources import Part, Source
 from longhold.cli.sources.base import blaming
-from longhold.cli.sources.images import ImagePart, ImageSource
+from longhold.cli.sources.images import ImageSource
 from longhold.cli.targets import TargetReader, drop_unlabelled
 from longhold.cli.terminal import counted, listing, say
-from longhold.errors import RowError
-from longhold.estimators import Estimator
-from longhold.estimators.columns import already_read
-from longhold.estimators.default import DefaultEstimator
 from longhold.estimators.learner import Learner
 from longhold.estimators.model import Model
-from longhold.hashing import hash_rows, hash_texts
-
-
-class Batch:
-    def __init__(self, part: Part, learner: Learner, targets: TargetReader) -> None:
-        self._part, self._learner = part, learner
-        self.y, self._keys = targets.read(part)
-
-    @cached_property
-    def rows(self) -> Any:
-        return self._learner.layout.read(self._part.inputs())
-
-    @property
-    def X(self) -> Any:
-        if self._learner.held is not None:  # the warm-up may yet learn a column's kind from it
-            return self._part.inputs()
-        return already_read(self.rows)
-
-    def teach(
-        self, estimator: Estimator[Any], first: Callable[[Any, Any], None] | None = None
-    ) -> None:
-        """Have `estimator` learn the rows. `first` sees each `X` and `y` beforehand."""
-        # One pass over a small or sorted file would teach a network little.
-        learn = getattr(estimator, "practise", estimator.partial_fit)
-        for start, X, y in self._pieces(estimator):
-            try:
-                if first:
-                    first(X, y)
-                learn(X, y)
-            except RowError as error:
-                raise RowError(error.problem, start + error.row, error.column) from None
-
-    def _pieces(self, estimator: Estimator[Any]) -> Iterator[tuple[int, Any, np.ndarray]]:
-        """Codes where that is possible, and so few at a time that learning needs no spare copy."""
-        if self._learner.held is not None or not isinstance(estimator, DefaultEstimator):
-            yield 0, self.X, self.y
-            return
-        for chunk in self._learner.chunks(len(self.y), estimator.model_.targets.n_outputs):
-            yield chunk.start, self._learner.encode(self.rows[chunk]), self.y[chunk]
-
-    @cached_property
-    def hashes(self) -> np.ndarray:
-        """An image is known by its file, which spares decoding it."""
-        inputs = self._part.digests() if isinstance(self._part, ImagePart) else self.rows
-        if inputs.ndim == 1:  # texts, of whose hashes a float can hold half
-            inputs = hash_texts(pa.array(inputs, pa.large_string())).view(np.uint32).reshape(-1, 2)
-        return hash_rows(np.c_[inputs, self._keys])
-
-    def for_trace(self) -> np.ndarray:
-        others = sum(map(hash_texts, self._part.others()), np.zeros_like(self.hashes))
-        return np.c_[self.hashes, others]
 
 
 class Examples:
@@ -83,7 +27,7 @@ class Examples:
         self.name, self._source = source.name, source
         self._learner, self._targets = learner, targets
         self.is_table = not isinstance(source, ImageSource)
-        self.bookkeeping = tables if self.is_table else images
+        self._bookkeeping = tables if self.is_table else images
         self._has_counted = False
 
     @contextmanager
@@ -113,16 +57,26 @@ class Examples:
         with self.reading("Checking") as batches:
             return Trace(batch.for_trace() for batch in batches)
 
-    def plan(self, model: Model[Any], trace: Trace, again: bool) -> Plan:
-        """Which rows `model` has yet to learn."""
+    def plan_learning(self, model: Model[Any], trace: Trace, again: bool) -> Plan:
         with blaming(self.name):
-            plan = self.bookkeeping.plan_learning(model, trace, self.name, again=again)
-        if n_known := len(trace) - plan.n_rows:
-            say(
-                f"{self.name}: skipping {counted(n_known, 'row')} learned before, which leaves "
-                f"{plan.n_rows:,} (--again learns them twice)"
-            )
+            plan = self._bookkeeping.plan_learning(model, trace, self.name, again=again)
+        self._announce_skipped(plan, "learned before", "learns them twice")
         return plan
+
+    def plan_forgetting(self, model: Model[Any], trace: Trace, again: bool) -> Plan:
+        with blaming(self.name):
+            plan = self._bookkeeping.plan_forgetting(model, trace, self.name, again=again)
+        self._announce_skipped(
+            plan, "forgotten before or added since it was learned", "forgets all"
+        )
+        return plan
+
+    def _announce_skipped(self, plan: Plan, reason: str, effect_of_again: str) -> None:
+        if n_skipped := len(plan.trace) - plan.n_rows:
+            say(
+                f"{self.name}: skipping {counted(n_skipped, 'row')} {reason}, which leaves "
+                f"{plan.n_rows:,} (--again {effect_of_again})"
+            )
 
     def _chosen(self, parts: Iterator[Part], selection: Selection | None) -> Iterator[Part]:
         n_labelled = n_unlabelled = 0

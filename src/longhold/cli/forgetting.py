@@ -5,9 +5,7 @@ from typing import Any
 
 from longhold.cli.examples import Examples
 from longhold.cli.sources import Needs, open_sources
-from longhold.cli.sources.base import blaming
 from longhold.cli.targets import TargetReader
-from longhold.cli.terminal import counted, say
 from longhold.cli.updating import save, updating
 from longhold.estimators import load
 from longhold.estimators.forgetting import exact_readout, forget_batches
@@ -34,14 +32,7 @@ def forget_files(
 
 
 def _without(model: Model[Any], examples: Examples, again: bool) -> Model[Any]:
-    trace = examples.trace()
-    with blaming(examples.name):
-        plan = examples.bookkeeping.plan_forgetting(model, trace, examples.name, again=again)
-    if n_absent := len(trace) - plan.n_rows:
-        say(
-            f"{examples.name}: skipping {counted(n_absent, 'row')} forgotten before or added since "
-            f"it was learned, which leaves {plan.n_rows:,} (--again forgets all)"
-        )
+    plan = examples.plan_forgetting(model, examples.trace(), again)
     if not plan.n_rows:
         return model
     with examples.reading("Forgetting", plan.selection) as batches:

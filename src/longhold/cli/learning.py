@@ -1,7 +1,6 @@
 """`longhold learn`."""
 
 import copy
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,15 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from longhold.cli.batches import Batch
 from longhold.cli.bookkeeping.plans import Selection
 from longhold.cli.bookkeeping.traces import Trace
-from longhold.cli.creating import Request, create, follow_encoder, refuse_conflicts
-from longhold.cli.examples import Batch, Examples
+from longhold.cli.class_weights import parse_class_weight, set_class_weight
+from longhold.cli.creating import create
+from longhold.cli.examples import Examples
 from longhold.cli.methods import require_plain_rows
+from longhold.cli.requests import Request, follow_encoder, refuse_conflicts
 from longhold.cli.scoring import headline, new_score
 from longhold.cli.sources import open_sources
 from longhold.cli.targets import TargetReader
-from longhold.cli.terminal import report, say
+from longhold.cli.terminal import report
 from longhold.cli.updating import save, updating
 from longhold.estimators import BaseClassifier, Estimator, load
 from longhold.files.conventions import Conventions
@@ -42,7 +44,7 @@ def learn_files(
         raise ValueError(
             "--scheduler scores no file, so --min-score cannot work; use `score` first"
         )
-    class_weight = _parse_class_weight(terms.class_weight)
+    class_weight = parse_class_weight(terms.class_weight)
     with updating(model_path):
         estimator = load(model_path) if model_path.exists() else None
         if estimator is not None:
@@ -71,13 +73,8 @@ def learn_files(
                     examples = Examples(source, estimator.model_.learner, targets)
                     _learn_new_rows(estimator, examples, terms)
 
-        if isinstance(class_weight, dict):
-            class_weight = {
-                _known_label(estimator, targets, name): weight
-                for name, weight in class_weight.items()
-            }
         if class_weight:
-            estimator.set_params(class_weight=class_weight)
+            set_class_weight(estimator, targets, class_weight)
         if class_weight or has_moved or estimator.n_samples_seen_ > n_before:
             save(estimator, model_path)
 
@@ -85,13 +82,13 @@ def learn_files(
 def _learn_new_rows(estimator: Estimator[Any], examples: Examples, terms: Terms) -> None:
     before = estimator.model_
     if estimator.n_samples_seen_:
-        plan = examples.plan(before, examples.trace(), terms.again)
+        plan = examples.plan_learning(before, examples.trace(), terms.again)
         if not plan.n_rows:
             return
         summary = _score_and_learn(estimator, examples, plan.selection)
         _require_score(examples.name, summary, terms.min_score)
     else:  # all rows are new, so there is no need of a pass to look them up
-        plan = examples.plan(before, _trace_and_learn(estimator, examples), terms.again)
+        plan = examples.plan_learning(before, _trace_and_learn(estimator, examples), terms.again)
     estimator.model_.ledger = plan.ledger
 
 
@@ -130,28 +127,3 @@ def _require_score(name: str, summary: dict[str, Any], least: float | None) -> N
         raise ValueError(
             f"{name}: the score {score:.4f} is below --min-score {least:g}; the model is unchanged"
         )
-
-
-def _parse_class_weight(options: list[str]) -> dict[str, float] | str:
-    if options == ["balanced"]:
-        return "balanced"
-    weights = {}
-    for pair in _pairs(options):
-        label, _, weight = pair.rpartition("=")
-        if not label or not weight.strip().replace(".", "", 1).isdecimal():
-            raise ValueError(f"--class-weight takes balanced or LABEL=WEIGHT, not {pair!r}")
-        weights[label] = float(weight)
-    return weights
-
-
-def _pairs(options: list[str]) -> Iterator[str]:
-    for option in options:
-        pieces = option.split(",")
-        yield from pieces if all("=" in piece for piece in pieces) else [option]
-
-
-def _known_label(estimator: BaseClassifier, targets: TargetReader, name: str) -> Any:
-    label = targets.label_for(name)
-    if label not in estimator.model_.targets.position:
-        say(f"--class-weight names {name!r}, a class that the model has not met yet.")
-    return label

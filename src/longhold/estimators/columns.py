@@ -11,8 +11,8 @@ from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of, to_floats
 from longhold.estimators.frames import Frame, as_frame
 from longhold.estimators.sparse import SparseRows, fold
+from longhold.files.column_names import ColumnFinder
 from longhold.records import Sizes, record
-from longhold.text import ColumnFinder
 from longhold.threads import slices
 
 MAX_COLUMNS = 16_384

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from longhold.text import one_chunk
+from longhold.files.tables import one_chunk
 
 _AWKWARD_TEXT = (pa.string(), pa.string_view(), pa.binary(), pa.large_binary())
 

@@ -1,7 +1,7 @@
 """Dates as people write them: 31/01/2026, 1/31/26 3:04 PM, 31.01.2026, 31 Jan 2026."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import lru_cache, partial
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longhold.errors import RowError
-from longhold.text import ISO_DATE, map_distinct
+from longhold.text import ISO_DATE
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
 _DATES = (
@@ -70,10 +70,16 @@ def _to_iso(cells: pa.Array, order: str) -> pa.Array:
     """Null where a cell is no date. Days and times repeat even where the whole cells do not."""
     dates, times = pc.extract_regex(pc.utf8_trim_whitespace(cells), _HALVES).flatten()
     return pc.binary_join_element_wise(
-        map_distinct(dates, partial(_read_date, order=order), cells.type),
-        map_distinct(times, _read_time, cells.type),
+        _map_distinct(dates, partial(_read_date, order=order)),
+        _map_distinct(times, _read_time),
         pa.scalar("", cells.type),
     )
+
+
+def _map_distinct(cells: pa.Array, convert: Callable[[str], str | None]) -> pa.Array:
+    encoded = cells.dictionary_encode()
+    converted = pa.array(list(map(convert, encoded.dictionary.to_pylist())), cells.type)
+    return converted.take(encoded.indices)
 
 
 @lru_cache(maxsize=1 << 17)  # holds every second of a day

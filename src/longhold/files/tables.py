@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from longhold.text import one_chunk
-
 BATCH_ROWS = 16_384
 MAX_FILE_COLUMNS = 20_000
 MAX_ROW_BYTES = 1 << 20
@@ -35,6 +33,11 @@ class TableFile:
 
     def batches(self) -> Iterator[Rows]:
         raise NotImplementedError
+
+
+def one_chunk(column: pa.ChunkedArray) -> pa.Array:
+    """Without the copy that `combine_chunks` makes even of a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def batch_rows(bytes_per_row: int) -> int:

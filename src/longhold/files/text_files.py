@@ -27,10 +27,7 @@ class TextFile(NamedTuple):
 
     def head(self, n_characters: int) -> str:
         with self.open() as file:
-            head = file.read(n_characters)
-        if "\0" in head[:4]:  # UTF-16 can pass for UTF-8
-            raise self.encoding_error()
-        return head.removeprefix("\ufeff")
+            return file.read(n_characters).removeprefix("\ufeff")
 
     def encoding_error(self) -> ValueError:
         return ValueError(

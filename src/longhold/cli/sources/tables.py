@@ -13,12 +13,13 @@ from longhold.cli.terminal import listing
 from longhold.errors import RowError
 from longhold.estimators.cells import Kind, kind_of
 from longhold.estimators.columns import Columns, limit_inputs
+from longhold.files.column_names import ColumnFinder, split_names
 from longhold.files.conventions import Conventions
 from longhold.files.formats import open_table
 from longhold.files.reading_ahead import read_ahead
 from longhold.files.spellings import Respell, find_codes, find_spellings, first_values
 from longhold.files.tables import Rows
-from longhold.text import ColumnFinder, fold, has_codes, split_names
+from longhold.text import fold, has_codes
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)|^index|^row|^unnamed: 0)$|[a-z](Id|ID)$")
 
