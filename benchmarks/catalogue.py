@@ -13,6 +13,7 @@ GROUPS = {
         "mnist": "images.mnist",
         "streams": "streams.streams",
         "river": "integrations.in_river",
+        "stream-inputs": "streams.odd_shapes",
         "calls": "calls.calls",
         "one-row": "calls.one_row",
         "sequences": "calls.sequences",

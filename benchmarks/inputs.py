@@ -24,7 +24,7 @@ _TEST_ROWS = 2_000
 _PHOTOGRAPHS = 5_000
 
 
-def _tables() -> Iterator[tuple[str, Any, np.ndarray]]:
+def tables() -> Iterator[tuple[str, Any, np.ndarray]]:
     def table(n_rows: int, n_columns: int, n_informative: int, n_redundant: int = 0) -> Data:
         shape = {"n_informative": n_informative, "n_redundant": n_redundant, "n_classes": 4}
         X, y = make_classification(n_rows + _TEST_ROWS, n_columns, random_state=7, **shape)
@@ -127,7 +127,7 @@ def inputs(cifar: Path) -> None:
         "Against the perceptron",
         "Accuracy of the three",
     )
-    for table in _tables():
+    for table in tables():
         report(*table)
     report(f"{_PHOTOGRAPHS - _TEST_ROWS:,} photographs of 224 pixels", *_photographs(cifar))
 

@@ -1,19 +1,23 @@
 """Drifting streams: predict each row, then learn it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from river.forest import ARFClassifier
 
-from benchmarks import datasets
-from benchmarks.measuring import against, figures, heading, row, timed
+import longhold.river
+from benchmarks import datasets, inputs
+from benchmarks.measuring import against, fastest, figures, heading, row, timed
 from longhold import Classifier
 
 STREAMS = (
     *("elec", "weather", "outdoor", "keystroke", "chess", "interrbf", "squares", "sea"),
     *("segment", "shuttle", "phishing"),
 )
+_SHORT_STREAM = 2_000
 
 
 def one_at_a_time(model: Any, rows: list[dict[int, float]], labels: list[int]) -> list[int | None]:
@@ -46,3 +50,26 @@ def streams(data: Path) -> None:
     n_rows, our_time, their_time = np.sum(costs, axis=0)
     row("**All**", *figures(np.mean(accuracies, axis=0), ".1f"), against(our_time, their_time))
     print(f"\nRows a second: {n_rows / our_time:,.0f} against {n_rows / their_time:,.0f}")
+
+
+def odd_shapes() -> None:
+    """The first rows of the tables of `inputs`, with `drift=True`."""
+
+    def prequential(X: Any, y: np.ndarray) -> np.ndarray:
+        return Classifier(drift=True).prequential(X, y)
+
+    heading("Input", "Forest, µs a row", "`prequential`", "In River", "Accuracy", "Forest's")
+    one_at_a_time(longhold.river.Classifier(drift=True), [{0: 0.0}] * 9, [0, 1, 2] * 3)  # compiles
+    for name, X, y in inputs.tables():
+        X, y = X[:_SHORT_STREAM], y[:_SHORT_STREAM]
+        rows = pd.DataFrame(X).to_dict("records")
+        text = [key for key, value in rows[0].items() if isinstance(value, str)]
+        peer = ARFClassifier(seed=0, nominal_attributes=text)
+        (theirs, their_time), (ours, in_river) = (
+            timed(one_at_a_time, model, rows, y.tolist())
+            for model in (peer, longhold.river.Classifier(drift=True))
+        )
+        at_once = fastest(partial(prequential, X, y), 2)
+        speeds = against(at_once, their_time), against(in_river, their_time)
+        accuracies = [100 * np.mean(np.array(guesses) == y) for guesses in (ours, theirs)]
+        row(name, f"{their_time / len(y) * 1e6:,.0f}", *speeds, *figures(accuracies, ".1f"))

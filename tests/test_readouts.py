@@ -153,3 +153,17 @@ def test_an_idle_input_does_not_wind_the_variances_up(rng):
         readout.learn(idle, np.ones((5000, 1)), np.ones(5000))
         largest.append(readout.state.variances.max())
     assert largest[1] <= 1.01 * largest[0]
+
+
+def test_outputs_that_arrive_late_are_as_if_they_had_been_there(rng):
+    code, labels = random_code(rng, 200), rng.integers(30, size=200)
+    expected = AdaptiveReadout.empty(code.width, code.n_cells, 30)
+    expected.learn(code, np.eye(30)[labels], np.ones(200))
+    readout, seen = AdaptiveReadout.empty(code.width, code.n_cells, 0), np.zeros(30, bool)
+    for row, label in enumerate(labels):
+        if not seen[label]:
+            readout.insert_outputs(np.array([seen[:label].sum()]))
+            seen[label] = True
+        readout.learn(code[row : row + 1], np.eye(30)[None, label].compress(seen, 1), np.ones(1))
+    assert readout.state.coefficients.shape[1] > seen.sum()
+    assert_allclose(readout.predict(code), expected.predict(code)[:, seen], atol=1e-5)

@@ -32,11 +32,7 @@ class AdaptiveReadout:
 
     def insert_outputs(self, positions: np.ndarray) -> None:
         """Add outputs whose target has been 0 so far, as `np.insert` places them."""
-        state = self.state
-        self.state = state._replace(
-            coefficients=np.ascontiguousarray(np.insert(state.coefficients, positions, 0, axis=1)),
-            squared_errors=np.insert(state.squared_errors, positions, 0),
-        )
+        self.state = self.state.with_outputs(positions)
 
     def learn(self, code: Code, targets: np.ndarray, weights: np.ndarray) -> None:
         self.prequential(code, targets, weights)
@@ -54,7 +50,8 @@ class AdaptiveReadout:
         centred = Code(code.cells, code.dense - state.dense_mean, code.n_cells)
         coefficients = state.coefficients.reshape(len(state.coefficients), -1)
         outputs = centred @ coefficients[:-1] + coefficients[-1]
-        return (outputs.reshape(-1, N_FILTERS) @ state.mixture).reshape(len(code), -1)
+        mixed = (outputs.reshape(-1, N_FILTERS) @ state.mixture).reshape(len(code), -1)
+        return mixed.take(state.slots, axis=1)
 
     def noise(self) -> np.ndarray:
         """Each output's recent squared error, less the part that its leverage explains.

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from longhold.estimators.frames import to_arrow
 
 Features = Mapping[Hashable, Any]
 
-MAX_KEYS = 1_024  # with a column of their own; the rarest of any more share the spare ones
+MAX_KEYS = 3_840  # with a column of their own; the rarest of any more share the spare ones
+_KEYS_WITH_RARE_ONES = 1_024  # beyond so many, only a key that is usually there gets a column
 _LEAST_SPARES = 4
 _MOST_SPARES = 256
 _LIMIT = float(MAX_MAGNITUDE)
@@ -34,8 +36,9 @@ class Keys:
 
     def __init__(self, first_rows: Sequence[Features]) -> None:
         counts = Counter(key for x in first_rows for key, value in x.items() if value is not None)
-        keys = sorted(counts, key=lambda key: (-counts[key], _spell(key)))[:MAX_KEYS]
-        keys.sort(key=_spell)
+        keys = sorted(counts, key=lambda key: (-counts[key], _spell(key)))
+        n_usual = sum(2 * count >= len(first_rows) for count in counts.values())
+        keys = sorted(keys[: min(max(n_usual, _KEYS_WITH_RARE_ONES), MAX_KEYS)], key=_spell)
         kinds = [_kind_of([x.get(key) for x in first_rows]) for key in keys]
         is_rare = [
             kind is Kind.NUMBER and 2 * counts[key] < len(first_rows)
@@ -74,7 +77,7 @@ def _spell(key: Hashable) -> str:
 
 def _kind_of(values: list[Any]) -> Kind:
     """A boolean is a number here, since River's encoders mix it with 0 and 1."""
-    if all(value is None or isinstance(value, Real | np.bool_) for value in values):
+    if all(issubclass(kind, Real | np.bool_ | NoneType) for kind in set(map(type, values))):
         return Kind.NUMBER
     return kind_of(to_arrow(values))
 

@@ -52,10 +52,10 @@ def run(
         for term in range(n_terms):
             entries.values[np.uint64(n_blocks + term)] = dense[row, term] - state.dense_mean[term]
         _respond(state.coefficients, entries, errors)
-        for output in range(n_outputs):
+        for output, slot in enumerate(state.slots):
             for f in range(N_FILTERS):
-                predictions[row, output] += state.mixture[f] * errors[output, f]
-                errors[output, f] = targets[row, output] - errors[output, f]
+                predictions[row, output] += state.mixture[f] * errors[slot, f]
+                errors[slot, f] = targets[row, output] - errors[slot, f]
         if weights[row] > 0:
             remix(state, errors, weights[row], system)
             leverage = _leverage(state, cells[row])
@@ -84,11 +84,11 @@ def _entries(n_blocks: int, n_terms: int, n_places: int) -> _Entries:
 @inlined
 def _respond(coefficients: np.ndarray, entries: _Entries, outputs: np.ndarray) -> None:
     """Two sums take turns, so that neither waits for the other."""
-    n_outputs, values = len(outputs), entries.values
+    n_outputs, n_slots, values = len(outputs), coefficients.shape[1], entries.values
     for output in range(0, n_outputs - 3, 4):
         wide, other_wide = splat_four(0), splat_four(0)
         for entry, place in enumerate(entries.places):
-            terms = load_four(coefficients, place * n_outputs + output) * values[entry]
+            terms = load_four(coefficients, place * n_slots + output) * values[entry]
             wide, other_wide = other_wide, wide + terms
         store_four(outputs, output, wide + other_wide)
     for output in range(n_outputs & ~3, n_outputs):
@@ -96,7 +96,7 @@ def _respond(coefficients: np.ndarray, entries: _Entries, outputs: np.ndarray) -
         for entry, place in enumerate(entries.places):
             total, other = (
                 other,
-                total + load(coefficients, place * n_outputs + output) * values[entry],
+                total + load(coefficients, place * n_slots + output) * values[entry],
             )
         store(outputs, output, total + other)
 
@@ -117,7 +117,7 @@ def _condition(state: AdaptiveState, entries: _Entries, errors: np.ndarray, weig
 
     precision = splat(1) / (noise + other)
     for entry, place in enumerate(places):
-        variance, first = load(variances, place), place * n_outputs
+        variance, first = load(variances, place), place * coefficients.shape[1]
         gain = variance * precision * load(priors, entry) * values[entry]
         store(variances, place, variance - variance * gain * values[entry])
         for output in range(0, n_outputs - 3, 4):
