@@ -27,8 +27,13 @@ _COMPILED = re.compile(rb"longhold\.(compiling|lanes|vectors) import|@intrinsic"
 
 
 def _digest_of_kernel_sources() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(filter(_COMPILED.search, sources))).hexdigest()
+    """Kernels take in constants too, and most of those are among the expansions and readouts."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if {"expansions", "readouts"} & set(path.parts[-3:]) or _COMPILED.search(source):
+            digest.update(source)
+    return digest.hexdigest()
 
 
 _DIGEST = _digest_of_kernel_sources()[:10]

@@ -73,7 +73,8 @@ class Recurrent(NetworkEstimator[Targets]):
         return replace(Sequences.of(steps, len(steps)), contexts=contexts)
 
     def _model_for(self, X: Any) -> Model[Any]:
-        return super()._model_for(join(X).table)
+        is_calibrated = hasattr(self, "model_") and self.model_.learner.held is None
+        return super()._model_for(None if is_calibrated else join(X).table)
 
     def _read(self, learner: Learner, X: Any) -> Sequences:
         joined = join(X)
