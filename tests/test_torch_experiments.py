@@ -39,7 +39,7 @@ def test_a_comparison_runs_every_method_and_draws_each_task():
     assert len({means[0] for means in results.values()}) == 1
     assert results["Adam"][-1] < 0.55
     assert results["Kalman, layer"][-1] > 0.7
-    assert len(experiment.figures["toy-tasks"](small_digits(None, False)).axes) == 3
+    assert len(experiment.figures["toy-tasks"](experiment.load(None, False)).axes) == 3
 
 
 def test_the_baselines_protect():

@@ -1,17 +1,18 @@
 """The experiments: each teaches the same tasks to every method, and tests it at the end."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
+from matplotlib.figure import Figure
+from torch import nn
 
 from longhold.experiments.li2019 import models, tasks
 from longhold.experiments.li2019.baselines import ElasticWeights, Freezing, Unprotected
 from longhold.experiments.li2019.plots import plot_histories
-from longhold.experiments.li2019.training import Course, Pupil, accuracies, squared_error
+from longhold.experiments.li2019.training import Course, Study, squared_error
 from longhold.experiments.reproduction import Experiment, Method
 from longhold.experiments.scenarios import Scenario
 from longhold.torch import KalmanOptimizer
@@ -43,12 +44,16 @@ def comparison(
     firsts = range(n_tasks - 1 if shows_first_scores else 0)
     points = [*(f"{task + 1}, when new" for task in firsts), *map(str, range(1, n_tasks + 1))]
 
-    def run(protect: Any, scenario: Scenario, seed: int, **setting: Any) -> list[float]:
-        matrix = accuracies(Pupil(course, partial(protect, **setting), seed), scenario)[:, -1]
+    @cache  # so that the plot finds the runs that were made in this process
+    def study_of(folder: Path | None, for_validation: bool) -> Study:
+        return Study(course, load(folder, for_validation), tests_each_epoch=not for_validation)
+
+    def run(protect: Any, study: Study, seed: int, **setting: Any) -> list[float]:
+        matrix = study.history(protect, seed, **setting)[:, -1]
         return [*(matrix[task, task] for task in firsts), *matrix[-1], matrix[-1].mean()]
 
-    def histories(scenario: Scenario) -> dict[str, np.ndarray]:
-        return {name: accuracies(Pupil(course, METHODS[name], 0), scenario) for name in _PLOTTED}
+    def plot(study: Study) -> Figure:
+        return plot_histories(title, {name: study.history(METHODS[name], 0) for name in _PLOTTED})
 
     candidates: dict[str, list[dict[str, Any]]] = {
         "EWC": [{"strength": strength} for strength in strengths],
@@ -58,14 +63,19 @@ def comparison(
         Method(name, partial(run, protect), candidates=candidates.get(name, ()))
         for name, protect in METHODS.items()
     ]
-    figures = {f"{name}-tasks": lambda scenario: plot_histories(title, histories(scenario))}
-    return Experiment(title, "Task", [*points, "mean"], methods, N_RUNS, load, figures)
+    figures = {f"{name}-tasks": plot}
+    return Experiment(title, "Task", [*points, "mean"], methods, N_RUNS, study_of, figures)
 
 
 def _one_head_comparison(suffix: str, description: str, course: Course) -> Experiment:
     name, title = f"split-mnist-one-head{suffix}", f"Split MNIST, one head, {description}"
     load = partial(tasks.split_mnist, own_heads=False)
-    return comparison(name, title, load, 5, course, strengths=(1, 100, 10_000))
+    return comparison(name, title, load, 5, course, strengths=(100, 10_000))
+
+
+def _has_fast_bfloat16() -> bool:
+    features = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    return bool(features.get("avx512_bf16"))
 
 
 def _cifar_comparison(
@@ -73,7 +83,7 @@ def _cifar_comparison(
 ) -> Experiment:
     model = partial(models.convolutional, n_tasks, n_classes)
     compare = partial(
-        comparison, name, n_tasks=n_tasks, strengths=(30, 100, 300, 1000), shows_first_scores=True
+        comparison, name, n_tasks=n_tasks, strengths=(30, 100, 300), shows_first_scores=True
     )
     if torch.cuda.is_available():
         return compare(title, load, course=Course(model, 12, device="cuda"))
@@ -83,7 +93,10 @@ def _cifar_comparison(
         phases = [(X[:CPU_IMAGES], y[:CPU_IMAGES]) for X, y in scenario.phases]
         return scenario._replace(phases=phases)
 
-    course = Course(partial(model, channels=16), 8)
+    def small_model() -> nn.Module:
+        return model(channels=16).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    course = Course(small_model, 6, in_bfloat16=_has_fast_bfloat16())
     return compare(f"{title}, scaled down", load_fewer, course=course)
 
 
@@ -97,20 +110,20 @@ SPLIT_MNIST = comparison(
 )
 ONE_HEAD = _one_head_comparison("", "cross-entropy", Course(models.perceptron, 5))
 ONE_HEAD_SQUARED = _one_head_comparison(
-    "-squared", "squared error", Course(models.perceptron, 3, 2e-4, squared_error)
+    "-squared", "squared error", Course(models.perceptron, 5, 3e-4, squared_error)
 )
 ONE_HEAD_800 = _one_head_comparison(
     "-800",
     "squared error, one hidden layer of 800",
-    Course(partial(models.perceptron, hidden=(800,)), 4, 2e-4, squared_error),
+    Course(partial(models.perceptron, hidden=(800,)), 4, 5e-4, squared_error),
 )
 PERMUTED_MNIST = comparison(
     "permuted-mnist",
     "Permuted MNIST",
     tasks.permuted_mnist,
     5,
-    Course(models.perceptron, 2),
-    strengths=(3, 10, 30, 100),
+    Course(models.perceptron, 2, 2e-3),
+    strengths=(10, 30, 100, 300),
 )
 CIFAR_HALVES = _cifar_comparison(
     "cifar-halves", "CIFAR-10 in two halves (Li et al., Figure 3)", tasks.cifar_halves, 2, 5

@@ -15,6 +15,13 @@ class Headed(nn.Module):
         return self.heads[task if len(self.heads) > 1 else 0](self.body(inputs))
 
 
+class Centring(nn.Module):
+    """Brings colours from 0..1 to about a mean of 0 and a variance of 1."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return 4 * images - 2
+
+
 def perceptron(
     n_heads: int = 1, n_classes: int = 10, hidden: tuple[int, ...] = (256, 256)
 ) -> Headed:
@@ -26,7 +33,7 @@ def perceptron(
 
 def convolutional(n_heads: int = 1, n_classes: int = 10, channels: int = 32) -> Headed:
     """Four convolutions and two dense layers. The paper gives no sizes."""
-    body = nn.Sequential()
+    body = nn.Sequential(Centring())
     for n_inputs, n_outputs in pairwise((3, channels, 2 * channels)):
         body.extend([nn.Conv2d(n_inputs, n_outputs, 3, padding=1), nn.ReLU()])
         body.extend([nn.Conv2d(n_outputs, n_outputs, 3), nn.ReLU()])

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 
 def plot_histories(title: str, histories: Mapping[str, np.ndarray]) -> Figure:
-    """Each method's history is the result of `accuracies`."""
+    """Each method's history is the result of `Study.history`."""
     n_tasks, n_epochs, _ = next(iter(histories.values())).shape
     figure = Figure(figsize=(2.4 * (n_tasks + 1), 3.4), layout="constrained")
     panels = figure.subplots(1, n_tasks + 1, sharex=True, sharey=True)
