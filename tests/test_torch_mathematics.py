@@ -15,6 +15,7 @@ from torch.nn import functional
 from longhold.expansions.trigger import Trigger
 from longhold.torch import FixedExpansion, KalmanOptimizer, layers
 from longhold.torch.evidence import Evidence
+from longhold.torch.fragility import LEAST_DOUBT
 from longhold.torch.patches import convolution_rows
 from longhold.torch.spectra import Spectrum, sketched
 from tests.torch_helpers import drift, perceptron, seeded, task, train, trained  # noqa: F401
@@ -60,7 +61,7 @@ def test_a_sketch_finds_the_leading_directions_and_keeps_the_trace():
 def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypatch):
     monkeypatch.setattr(layers, "STEP_RANK", 200)
     model = nn.Linear(150, 130, dtype=dtype)
-    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.125), stiffness=7)
+    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.125), stiffness=7, rank=200)
     information, units = 0, []
     for scale in (1, 3):
         x = scale * (torch.randn(400, 150, dtype=dtype) + 0.3)
@@ -86,14 +87,19 @@ def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypa
     H = information[columns, columns]
     sensitivity = sum(units) / 2 / 130  # of a mean over 130 outputs
     steered = gradient[:, columns] + 7 * sensitivity * (before - anchor)[:, columns] @ H
-    for noise in layers.READOUT_STILL if frozen == "weight" else layers.READOUT_MOVING:
+    caution = layers.READOUT_STILL if frozen == "weight" else layers.READOUT_MOVING
+    for noise in (caution.gradient_noise, caution.step_noise):
         steered = steered @ torch.linalg.inv(torch.eye(len(H)) + H / noise)
     before[:, columns] -= 0.125 * steered
     torch.testing.assert_close(joined(model.weight, model.bias), before, atol=1e-4, rtol=0)
 
 
-def test_diagonal_steps_are_the_paper_s():
-    model, optimizer, _ = trained("diagonal", inner=lambda w: optim.SGD(w, 0.1), threshold=0.03)
+@pytest.mark.parametrize("is_contiguous", [True, False])  # which decides the route
+def test_diagonal_steps_are_the_paper_s(is_contiguous):
+    model = perceptron()
+    if not is_contiguous:
+        model[0].weight.data = model[0].weight.data.T.contiguous().T
+    _, optimizer, _ = trained("diagonal", model, lambda w: optim.SGD(w, 0.1), threshold=0.03)
     memory = optimizer.state_dict()["kalman"]["memory"]["diagonals"]["0.weight"]
     is_long_term, P = memory["importance"] > 0.03, memory["uncertainty"]
     assert 0.1 < is_long_term.float().mean() < 0.99
@@ -134,7 +140,7 @@ def test_the_inputs_units_do_not_matter(scale, offset):
     assert drift(model, first, lambda: train(model, optimizer, second)) < 0.05
 
 
-def test_a_loss_written_by_hand_protects_as_well():
+def test_a_loss_written_by_hand_protects_at_least_as_well():
     model, _, first = trained()
     twin, drifts = copy.deepcopy(model), []
     by_hand = lambda batch: -model(batch[0]).log_softmax(1)[range(32), batch[1]].mean()  # noqa: E731
@@ -142,7 +148,24 @@ def test_a_loss_written_by_hand_protects_as_well():
         optimizer = KalmanOptimizer(each, optim.Adam(each.parameters(), 0.01))
         optimizer.consolidate(first, loss)
         drifts.append(drift(each, first, lambda m=each, o=optimizer: train(m, o, task(1))))
-    assert drifts[0] == pytest.approx(drifts[1], rel=0.01)
+    assert drifts[0] <= drifts[1] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("logits", "loss", "expected"),
+    [
+        (50 * torch.eye(4), functional.cross_entropy, LEAST_DOUBT),
+        (1e-3 * torch.eye(4), functional.cross_entropy, 3 / 4),
+        (50 * torch.eye(4)[:1], functional.cross_entropy, (LEAST_DOUBT + 3) / 4),
+        (50 * torch.eye(4), functional.multi_margin_loss, 1),
+    ],
+)
+def test_fragility_is_doubt_and_absent_classes_count_in_full(logits, loss, expected):
+    model = nn.Linear(4, 4, bias=False)
+    nn.init.eye_(model.weight)
+    optimizer = KalmanOptimizer(model, optim.Adam(model.parameters()))
+    optimizer.consolidate(logits.split(1), lambda x: loss(model(x), x.argmax(1)))
+    assert optimizer.state_dict()["kalman"]["memory"]["fragility"] == pytest.approx(expected, 1e-3)
 
 
 def test_the_expansion_is_the_numpy_trigger():

@@ -5,6 +5,7 @@
 import copy
 import gc
 import sys
+import weakref
 
 import pytest
 
@@ -172,6 +173,8 @@ def test_a_head_that_grows_keeps_its_protection(how, covariance):
 
     assert drift(model, first, grow_and_train) < 0.3
     assert {"2.weight", "2.bias"} <= set.union(*forms(optimizer))
+    if covariance == "layer":
+        assert optimizer.state_dict()["kalman"]["memory"]["fragility"] == 1
     assert (model(second[0][0]).argmax(1) == second[0][1]).float().mean() > 0.5
     optimizer.consolidate(second)
 
@@ -255,6 +258,20 @@ def test_mixed_precision(device, dtype, covariance):
     with torch.autocast(device, dtype):
         optimizer.consolidate(first)
     assert 0 < drift(model, first, lambda: learn(task(1, device))) < 0.2
+
+
+def test_consolidating_under_autocast_keeps_no_copies_of_the_weights():
+    _, optimizer, first = trained()
+    copies = []
+
+    def note(saved):
+        if saved.shape == (64, 3):
+            copies.append(weakref.ref(saved._base))
+        return saved.detach().clone()
+
+    with torch.autocast("cpu"), torch.autograd.graph.saved_tensors_hooks(note, lambda saved: saved):
+        optimizer.consolidate(first)
+        assert [reference() for reference in copies] == [None] * len(first)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])

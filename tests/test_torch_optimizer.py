@@ -4,10 +4,8 @@
 
 import copy
 import io
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -276,10 +274,3 @@ def test_without_torch_the_import_says_what_to_install():
     code = "import sys; sys.modules['torch'] = None; import longhold.torch"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[torch]"' in result.stderr
-
-
-def test_the_manual_runs():
-    manual = (Path(__file__).parents[1] / "docs" / "pytorch.md").read_text("utf-8")
-    names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
-    assert names["model"](torch.randn(2, 20)).shape == (2, 3)

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 from torch.optim import Optimizer
 
-_FORMAT = 1
+_FORMAT = 2
 
 
 def identity(covariance: str, inner: Optimizer, parameters: Mapping[str, Tensor]) -> dict[str, Any]:

@@ -44,6 +44,7 @@ def examine(
                 for name, module in named_modules(core).items()
                 if module in evidence.normalisers
             },
+            evidence.fragility.value(),
             evidence.n_batches,
         )
 
@@ -83,5 +84,6 @@ def _merged(a: Findings, b: Findings) -> Findings:
         a.biases | b.biases,
         a.diagonals | {n: added(a.diagonals.get(n), sums) for n, sums in b.diagonals.items()},
         a.normalisers | b.normalisers,
+        max(a.fragility, b.fragility),
         a.n_batches + b.n_batches,
     )

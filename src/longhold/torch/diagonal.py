@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from longhold.compiling import kernel
 from longhold.torch.tensors import capped, dense, precise
 
 EPSILON = 1e-8
@@ -71,6 +73,47 @@ def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tens
     K = P / (P + |gradient|) in long-term memory, and else 1
     w = before + K (w - before),  P = (1 - K) P
     """
+    others = []
+    for each in filters:
+        weight = each.weight
+        tensors: list[Any] = [
+            weight,
+            before[weight],
+            weight.grad,
+            each.uncertainty,
+            each.is_long_term,
+        ]
+        if all(map(_suits_kernel, tensors)):
+            _filter_in_one_pass(*(tensor.detach().numpy().ravel() for tensor in tensors))
+        else:
+            others.append(each)
+    if others:
+        _filter_together(others, before)
+
+
+def _suits_kernel(tensor: Tensor) -> bool:
+    is_plain = type(tensor) in (Tensor, nn.Parameter) and tensor.layout == torch.strided
+    return is_plain and tensor.is_cpu and tensor.dtype == torch.float32 and tensor.is_contiguous()
+
+
+@kernel
+def _filter_in_one_pass(
+    weights: np.ndarray,
+    before: np.ndarray,
+    gradients: np.ndarray,
+    uncertainties: np.ndarray,
+    is_long_term: np.ndarray,
+) -> None:
+    """On a CPU, the time goes into passes over memory."""
+    for i in range(len(weights)):
+        noise = abs(gradients[i]) + np.float32(EPSILON)
+        withheld = is_long_term[i] * noise / (noise + uncertainties[i])  # 1 - K
+        uncertainties[i] *= withheld
+        weights[i] += withheld * (before[i] - weights[i])
+
+
+def _filter_together(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tensor]) -> None:
+    """On a GPU, the time goes into calls."""
     weights, uncertainties, masks, _ = map(list, zip(*filters, strict=True))
     withheld = torch._foreach_abs([precise(dense(weight.grad)) for weight in weights])
     torch._foreach_add_(withheld, EPSILON)

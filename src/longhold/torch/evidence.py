@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from longhold.torch.diagonal import DiagonalEvidence
+from longhold.torch.fragility import Fragility
 from longhold.torch.layers import LayerEvidence
 from longhold.torch.losses import class_axis, label_noise, random_signs
 from longhold.torch.observing import LayerCall, Observer, Prediction
@@ -49,6 +50,7 @@ class Evidence:
         self.layers: dict[Tensor, LayerEvidence] = {}
         self.diagonals: dict[Tensor, DiagonalEvidence] = {}
         self.normalisers: set[nn.Module] = set()  # those that ran, and track statistics
+        self.fragility = Fragility()
         self.n_batches = 0
         self._parameters, self._rank = parameters, rank or 0
         self._layer_parameters = set(parameters) if rank else set()
@@ -78,6 +80,7 @@ class Evidence:
         if not predictions:
             warnings.warn(_NO_PREDICTIONS, stacklevel=1)
 
+        self.fragility.add(predictions)
         reached = self._add_sensitivities(loss, predictions, seen.calls)
         if reached:
             self._add_fisher(loss, predictions, reached, n_probes)

@@ -53,6 +53,7 @@ class Gain:
 
     def _product(self, left: Tensor, right: Tensor) -> Tensor:
         """Autocast leaves both of these calls alone."""
-        if self._suits_onednn:  # twice as fast as `bmm` on AMD processors
+        if self._suits_onednn:
+            # Twice as fast as `bmm` on AMD processors. The public `to_mkldnn` would add two copies.
             return torch.ops.mkldnn._linear_pointwise(left, right[0].T, None, "none", [], "")
         return torch.bmm(left, right, out=left.new_empty(0))

@@ -11,8 +11,8 @@ from longhold.torch.diagonal import DiagonalFilter, filter_steps, pull_gradients
 from longhold.torch.layers import (
     READOUT_MOVING,
     READOUT_STILL,
+    Caution,
     LayerFilter,
-    Noise,
     restrain_steps,
     steer_gradients,
 )
@@ -65,10 +65,11 @@ class Guards:
     def __init__(
         self, memory: Memory, parameters: Mapping[str, Tensor], stiffness: float, threshold: float
     ) -> None:
-        self._memory, self._stiffness, self._threshold = memory, stiffness, threshold
+        self._memory, self._threshold = memory, threshold
+        self._stiffness = stiffness * memory.fragility
         protected = memory.protected
         self._parameters = {name: p for name, p in parameters.items() if name in protected}
-        self._layers: dict[tuple[tuple[str, ...], Noise], LayerFilter] = {}
+        self._layers: dict[tuple[tuple[str, ...], Caution], LayerFilter] = {}
         self._diagonals: dict[str, DiagonalFilter] = {}
         self._last: tuple[list[str], Guard] = ([], Guard({}, [], []))
 
@@ -91,11 +92,13 @@ class Guards:
                     )
                 guard.diagonals.append(self._diagonals[name])
         is_readout_moving = any(memory.layers[n].is_readout for n in moving if n in memory.layers)
-        noise = READOUT_MOVING if is_readout_moving else READOUT_STILL
+        caution = READOUT_MOVING if is_readout_moving else READOUT_STILL
         for weight, layer in memory.layers.items():
             if names := tuple(n for n in (weight, memory.biases[weight]) if n and n in moving):
-                if (names, noise) not in self._layers:
+                if (names, caution) not in self._layers:
                     parts = [moving[name] for name in names]
-                    self._layers[names, noise] = layer.filter_for(parts, self._stiffness, noise)
-                guard.layers.append(self._layers[names, noise])
+                    stiffening = 0 if layer.is_readout else caution.stiffening * memory.fragility
+                    stiffness = self._stiffness * (1 + stiffening)
+                    self._layers[names, caution] = layer.filter_for(parts, stiffness, caution)
+                guard.layers.append(self._layers[names, caution])
         return guard

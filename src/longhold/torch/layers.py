@@ -4,8 +4,8 @@ Moving the weights from their anchor by `D` moves the layer's outputs on old inp
 With `H` the sum over tasks of the mean of `x x'`, each in units of its variance, and `S` how much
 each output matters, the damage is about `trace(S D H D')`. A step is
 
-    gradient = (gradient + stiffness * S D H) @ inverse(I + H / noise.gradient)
-    W = old + (inner step - old) @ inverse(I + H / noise.step)
+    gradient = (gradient + stiffness * S D H) @ inverse(I + H / gradient_noise)
+    W = old + (inner step - old) @ inverse(I + H / step_noise)
 
 The first line is the Kalman update of a Gaussian posterior. The second is there because an
 optimiser like Adam rescales each entry, which turns the step back towards the old inputs.
@@ -26,17 +26,18 @@ STEP_RANK = 32  # the pull is enough to hold the weaker directions
 LEAST_VARIANCE = 1e-4  # relative to the mean square, for inputs that are constant
 
 
-class Noise(NamedTuple):
-    """Relative to the variance of an input. The less there is, the more the gains hold back."""
+class Caution(NamedTuple):
+    """The noises are relative to an input's variance. With less, the gains hold back more."""
 
-    gradient: float
-    step: float
+    gradient_noise: float
+    step_noise: float
+    stiffening: float  # the extra pull below the readout, as a multiple, at a fragility of 1
 
 
 # `S` assumes that the readout stays as it was. One that moves too amplifies the other layers'
-# changes in ways that the pull cannot see, and then the gains must do more of the work.
-READOUT_MOVING = Noise(0.3, 1.0)
-READOUT_STILL = Noise(20.0, 100.0)
+# changes in ways that `S` cannot see, so they are held more tightly.
+READOUT_MOVING = Caution(gradient_noise=1, step_noise=3, stiffening=9)
+READOUT_STILL = Caution(gradient_noise=20, step_noise=100, stiffening=0)
 
 
 class LayerEvidence(NamedTuple):
@@ -90,19 +91,19 @@ class LayerMemory:
         is_readout = self.is_readout or other.is_readout
         return LayerMemory(factor.float(), floor, sensitivity, n_tasks, is_readout)
 
-    def filter_for(self, parts: list[Tensor], stiffness: float, noise: Noise) -> LayerFilter:
+    def filter_for(self, parts: list[Tensor], stiffness: float, caution: Caution) -> LayerFilter:
         """`parts` is the weight, the bias, or both: a frozen one cannot make up for the other."""
         factor, floor = self._information()
         width = sum(part[0].numel() for part in parts)
         columns = factor[:, :, :width] if parts[0].ndim > 1 else factor[:, :, -1:]
         moving = Spectrum(columns, floor).truncated(factor.shape[1])
         leading = moving.truncated(STEP_RANK)
-        pull = (self.sensitivity * (stiffness * noise.gradient)).to(parts[0])
+        pull = (self.sensitivity * (stiffness * caution.gradient_noise)).to(parts[0])
         return LayerFilter(
             parts,
             [pull.view(-1, *[1] * (part.ndim - 1)) for part in parts],
-            Gain(moving, noise.gradient, parts),
-            Gain(Spectrum(leading.factor, 0), noise.step + leading.floor, parts),
+            Gain(moving, caution.gradient_noise, parts),
+            Gain(Spectrum(leading.factor, 0), caution.step_noise + leading.floor, parts),
         )
 
     def _information(self) -> Spectrum:

@@ -19,6 +19,7 @@ class Findings(NamedTuple):
     biases: dict[str, str | None]  # likewise
     diagonals: dict[str, DiagonalEvidence]
     normalisers: set[str]
+    fragility: float
     n_batches: int
 
 
@@ -31,6 +32,7 @@ class Memory:
     diagonals: dict[str, DiagonalMemory] = field(default_factory=dict)
     anchors: dict[str, Tensor] = field(default_factory=dict)  # the values at the last task's end
     normalisers: tuple[str, ...] = ()  # the modules whose running statistics are held
+    fragility: float = 0.0  # the greatest of any task
 
     @property
     def protected(self) -> set[str]:
@@ -57,9 +59,9 @@ class Memory:
             diagonal = DiagonalMemory.of(gradients)
             diagonals[name] = diagonals[name].plus(diagonal) if name in diagonals else diagonal
         biases = self.biases | {name: task.biases[name] for name in used}
-        return Memory(
-            layers, biases, diagonals, {}, tuple(sorted({*self.normalisers, *task.normalisers}))
-        )
+        normalisers = tuple(sorted({*self.normalisers, *task.normalisers}))
+        fragility = max(self.fragility, task.fragility)
+        return Memory(layers, biases, diagonals, {}, normalisers, fragility)
 
     def renamed(self, names: Mapping[str, str]) -> "Memory":
         """Without the parameters that have no new name."""
@@ -72,7 +74,8 @@ class Memory:
             biases[weight] = names.get(bias)
             if bias and bias not in names:
                 layers[weight] = replace(layers[weight], factor=layers[weight].factor[:, :, :-1])
-        return Memory(layers, biases, moved(self.diagonals), moved(self.anchors), self.normalisers)
+        diagonals, anchors = moved(self.diagonals), moved(self.anchors)
+        return replace(self, layers=layers, biases=biases, diagonals=diagonals, anchors=anchors)
 
     def resized(self, name: str, old_shape: torch.Size, parameter: Tensor) -> "Memory":
         """For a parameter that has grown. Its new entries have no importance yet."""
@@ -91,7 +94,11 @@ class Memory:
             diagonals[name] = DiagonalMemory(*(grown(t, t.new_zeros(parameter.shape)) for t in old))
         if name in anchors:
             anchors[name] = grown(anchors[name], parameter.detach().clone())
-        return replace(self, layers=layers, diagonals=diagonals, anchors=anchors)
+        # The old tasks showed none of a readout's new classes.
+        fragility = 1.0 if layer and layer.is_readout else self.fragility
+        return replace(
+            self, layers=layers, diagonals=diagonals, anchors=anchors, fragility=fragility
+        )
 
     def as_plain(self) -> dict[str, Any]:
         """A copy made of what `torch.load(weights_only=True)` accepts."""

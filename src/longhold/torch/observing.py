@@ -106,7 +106,8 @@ class Observer(TorchFunctionMode):
 
 
 def _alias(parameter: Any) -> Tensor:
-    return parameter.detach().requires_grad_()
+    """A view, since autocast would keep a copy of each batch's new leaf until its block ends."""
+    return parameter.detach().requires_grad_().view_as(parameter)
 
 
 def _has_label(logits: Tensor, targets: Tensor, options: Mapping[str, Any]) -> Tensor:

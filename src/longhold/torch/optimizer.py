@@ -1,6 +1,5 @@
 """The Kalman optimiser."""
 
-import inspect
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
@@ -12,10 +11,11 @@ from torch.optim import Optimizer
 from longhold.torch.checkpoints import check_identity, identity
 from longhold.torch.consolidating import examine
 from longhold.torch.guard import Guard, Guards
+from longhold.torch.inner import enlarge_state, needs_closure, stable_pull
 from longhold.torch.memory import Memory
 from longhold.torch.naming import heirs, named_modules, named_parameters, unwrapped
 from longhold.torch.statistics import HeldStatistics
-from longhold.torch.tensors import grown, has_finite_gradients
+from longhold.torch.tensors import has_finite_gradients
 from longhold.torch.wrapping import OptimizerWrapper
 
 # In the layer form the pull holds short-term memory too, so less needs to be long-term.
@@ -39,6 +39,7 @@ class KalmanOptimizer(OptimizerWrapper):
         every other parameter the diagonal form. "diagonal" is the method of Li et al. (2019).
     stiffness
         In the layer form, how much a change of the old predictions costs against the new loss.
+        It counts for less where a classifier was sure of its old tasks.
     rank
         In the layer form, how many directions of a layer's inputs are told apart. A step's extra
         time and the memory are proportional to it.
@@ -68,8 +69,8 @@ class KalmanOptimizer(OptimizerWrapper):
         optimizer: Optimizer,
         covariance: Literal["layer", "diagonal"] = "layer",
         *,
-        stiffness: float = 10.0,
-        rank: int = 192,
+        stiffness: float = 30.0,
+        rank: int = 128,
         threshold: float | None = None,
     ) -> None:
         if not isinstance(model, nn.Module):
@@ -122,14 +123,14 @@ class KalmanOptimizer(OptimizerWrapper):
         def steered_closure() -> Any:
             loss = self._evaluate(closure)
             with torch.no_grad():
-                guard.steer(_stable_pull(self.optimizer))
+                guard.steer(stable_pull(self.optimizer))
             return loss
 
         with guard.restraining():
-            if closure and _needs_closure(self.optimizer):
+            if closure and needs_closure(self.optimizer):
                 self.optimizer.step(steered_closure)
             else:
-                guard.steer(_stable_pull(self.optimizer))
+                guard.steer(stable_pull(self.optimizer))
                 groups = [group for group in self.param_groups if group.get("weight_decay")]
                 with guard.centred([p for group in groups for p in group["params"]]):
                     self.optimizer.step()
@@ -166,16 +167,10 @@ class KalmanOptimizer(OptimizerWrapper):
             shape, parameter = self._shapes[old_name], parameters[name]
             if shape != parameter.shape:
                 memory = memory.resized(name, shape, parameter)
-                self._enlarge_inner_state(parameter, shape)
+                enlarge_state(self.optimizer, parameter, shape)
         self._remember(memory)
         self._parameters = parameters
         self._shapes = {name: parameter.shape for name, parameter in parameters.items()}
-
-    def _enlarge_inner_state(self, parameter: Tensor, old_shape: torch.Size) -> None:
-        state = self.state.get(parameter, {})
-        for key, value in state.items():
-            if isinstance(value, Tensor) and value.shape == old_shape:
-                state[key] = grown(value, value.new_zeros(parameter.shape))
 
     def _remember(self, memory: Memory) -> None:
         modules = named_modules(unwrapped(self.model))
@@ -207,17 +202,3 @@ class KalmanOptimizer(OptimizerWrapper):
         super().__setstate__(state)
         self._statistics = HeldStatistics()
         self._remember(self._memory)
-
-
-def _stable_pull(optimizer: Optimizer) -> float | None:
-    """A stronger pull would make plain descent overshoot the anchors, and then diverge."""
-    if not isinstance(optimizer, torch.optim.SGD | torch.optim.ASGD):
-        return None
-    rate = max(float(group["lr"]) for group in optimizer.param_groups)
-    return 1 / rate if rate else None
-
-
-def _needs_closure(optimizer: Optimizer) -> bool:
-    """As L-BFGS does, which evaluates the model many times in a step."""
-    closure = inspect.signature(type(optimizer).step).parameters.get("closure")
-    return closure is not None and closure.default is closure.empty
