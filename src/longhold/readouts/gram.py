@@ -17,6 +17,8 @@ _NARROWEST_STRIPE, _WIDEST_STRIPE = 128, 512
 _BLOCKS_PER_TASK = 4
 _ROWS_PER_SWEEP = 256
 _SHORTEST_RUN = 1_024
+_ROWS_PER_PACK = 16
+_WHOLE_TYPES = (np.uint8, np.uint16, np.int32, np.uint32)
 
 
 class Gram:
@@ -92,8 +94,8 @@ class Gram:
         return {
             "width": len(upper),
             "n_cells": n_cells,
-            "cell_pairs": _narrowest(np.concatenate(cell_pairs)),
-            "dense_pairs": _narrowest(np.concatenate(dense_pairs) * GRAIN**2),
+            "cell_pairs": _narrowest(cell_pairs, 1),
+            "dense_pairs": _narrowest(dense_pairs, GRAIN**2),
         }
 
     @classmethod
@@ -199,10 +201,15 @@ def _exact_runs(dense: np.ndarray) -> list[tuple[slice, DTypeLike]]:
     ]
 
 
-def _narrowest(values: np.ndarray) -> np.ndarray:
-    low, high = values.min(initial=0), values.max(initial=0)
-    for dtype in (np.uint8, np.uint16, np.uint32, np.int32):
-        if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
-            narrow = values.astype(dtype)
-            return narrow if np.array_equal(narrow, values) else values
-    return values
+def _narrowest(rows: list[np.ndarray], scale: int) -> np.ndarray:
+    """`scale * np.concatenate(rows)`. A few rows at a time stay in the cache."""
+    parts = []
+    for part in slices(len(rows), _ROWS_PER_PACK):
+        values = np.concatenate(rows[part]) * scale
+        low, high = values.min(initial=0), values.max(initial=0)
+        fitting = (
+            it for it in _WHOLE_TYPES if np.iinfo(it).min <= low and high <= np.iinfo(it).max
+        )
+        narrow = values.astype(next(fitting, np.float64))
+        parts.append(narrow if np.array_equal(narrow, values) else values)
+    return np.concatenate(parts)
