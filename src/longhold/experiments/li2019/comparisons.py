@@ -27,8 +27,8 @@ METHODS: dict[str, Callable[..., Any]] = {
     "Kalman, diagonal": partial(KalmanOptimizer, covariance="diagonal"),
     "Kalman, layer": KalmanOptimizer,
 }
-_THRESHOLDS = (0, 1e-4, 0.01)  # that freezing may choose from
 _PLOTTED = ("Adam", "Kalman, diagonal", "Kalman, layer")
+_PLOTTED_SEED = 0
 
 
 def comparison(
@@ -38,26 +38,28 @@ def comparison(
     n_tasks: int,
     course: Course,
     strengths: tuple[int, ...],
+    thresholds: tuple[float, ...] = (0, 1e-4, 0.01),
     shows_first_scores: bool = False,
 ) -> Experiment:
-    """`strengths` are those that EWC may choose from."""
+    """EWC chooses among `strengths`, and freezing among `thresholds`."""
     firsts = range(n_tasks - 1 if shows_first_scores else 0)
     points = [*(f"{task + 1}, when new" for task in firsts), *map(str, range(1, n_tasks + 1))]
 
     @cache  # so that the plot finds the runs that were made in this process
     def study_of(folder: Path | None, for_validation: bool) -> Study:
-        return Study(course, load(folder, for_validation), tests_each_epoch=not for_validation)
+        return Study(course, load(folder, for_validation), _PLOTTED_SEED)
 
     def run(protect: Any, study: Study, seed: int, **setting: Any) -> list[float]:
         matrix = study.history(protect, seed, **setting)[:, -1]
         return [*(matrix[task, task] for task in firsts), *matrix[-1], matrix[-1].mean()]
 
     def plot(study: Study) -> Figure:
-        return plot_histories(title, {name: study.history(METHODS[name], 0) for name in _PLOTTED})
+        histories = {name: study.history(METHODS[name], _PLOTTED_SEED) for name in _PLOTTED}
+        return plot_histories(title, histories)
 
     candidates: dict[str, list[dict[str, Any]]] = {
         "EWC": [{"strength": strength} for strength in strengths],
-        "Freezing": [{"threshold": threshold} for threshold in _THRESHOLDS],
+        "Freezing": [{"threshold": threshold} for threshold in thresholds],
     }
     methods = [
         Method(name, partial(run, protect), candidates=candidates.get(name, ()))
@@ -70,7 +72,9 @@ def comparison(
 def _one_head_comparison(suffix: str, description: str, course: Course) -> Experiment:
     name, title = f"split-mnist-one-head{suffix}", f"Split MNIST, one head, {description}"
     load = partial(tasks.split_mnist, own_heads=False)
-    return comparison(name, title, load, 5, course, strengths=(100, 10_000))
+    return comparison(
+        name, title, load, 5, course, strengths=(100, 10_000), thresholds=(1e-4, 0.01)
+    )
 
 
 def _has_fast_bfloat16() -> bool:
@@ -79,12 +83,15 @@ def _has_fast_bfloat16() -> bool:
 
 
 def _cifar_comparison(
-    name: str, title: str, load: Callable[..., Scenario], n_tasks: int, n_classes: int
+    name: str,
+    title: str,
+    load: Callable[..., Scenario],
+    n_tasks: int,
+    n_classes: int,
+    **candidates: Any,
 ) -> Experiment:
     model = partial(models.convolutional, n_tasks, n_classes)
-    compare = partial(
-        comparison, name, n_tasks=n_tasks, strengths=(30, 100, 300), shows_first_scores=True
-    )
+    compare = partial(comparison, name, n_tasks=n_tasks, shows_first_scores=True, **candidates)
     if torch.cuda.is_available():
         return compare(title, load, course=Course(model, 12, device="cuda"))
 
@@ -106,7 +113,7 @@ SPLIT_MNIST = comparison(
     partial(tasks.split_mnist, own_heads=True),
     5,
     Course(partial(models.perceptron, n_heads=5, n_classes=2), 3),
-    strengths=(10, 100, 1000, 10_000, 100_000),
+    strengths=(100, 1000, 10_000, 100_000),
 )
 ONE_HEAD = _one_head_comparison("", "cross-entropy", Course(models.perceptron, 5))
 ONE_HEAD_SQUARED = _one_head_comparison(
@@ -126,8 +133,19 @@ PERMUTED_MNIST = comparison(
     strengths=(10, 30, 100, 300),
 )
 CIFAR_HALVES = _cifar_comparison(
-    "cifar-halves", "CIFAR-10 in two halves (Li et al., Figure 3)", tasks.cifar_halves, 2, 5
+    "cifar-halves",
+    "CIFAR-10 in two halves (Li et al., Figure 3)",
+    tasks.cifar_halves,
+    2,
+    5,
+    strengths=(10, 30, 100),
+    thresholds=(0.01, 0.1),
 )
 CIFAR_10_100 = _cifar_comparison(
-    "cifar-10-100", "CIFAR-10, then CIFAR-100 (Li et al., Figure 4)", tasks.cifar_10_then_100, 3, 10
+    "cifar-10-100",
+    "CIFAR-10, then CIFAR-100 (Li et al., Figure 4)",
+    tasks.cifar_10_then_100,
+    3,
+    10,
+    strengths=(30, 100, 300),
 )

@@ -82,8 +82,9 @@ class Pupil:
 class Study:
     """A course on a scenario. No method acts before the first task ends, so they share that one."""
 
-    def __init__(self, course: Course, scenario: Scenario, tests_each_epoch: bool) -> None:
-        self._course, self._scenario, self._tests_each_epoch = course, scenario, tests_each_epoch
+    def __init__(self, course: Course, scenario: Scenario, watched_seed: int) -> None:
+        self._course, self._scenario = course, scenario
+        self._watched_seed = watched_seed  # whose runs are tested after every epoch
         self._beginnings: dict[int, tuple[Pupil, np.ndarray]] = {}  # by the seed
         self._histories: dict[tuple[Any, ...], np.ndarray] = {}
 
@@ -118,7 +119,7 @@ class Study:
                 pupil.consolidate(phases[task - 1], task - 1)
             for epoch in range(n_epochs):
                 pupil.learn(phases[task], task, epoch)
-                if self._tests_each_epoch or epoch == n_epochs - 1:
+                if pupil.seed == self._watched_seed or epoch == n_epochs - 1:
                     for seen in range(task + 1):
                         scores[epoch, seen] = pupil.accuracy(tests[seen], seen)
         finally:
