@@ -84,7 +84,7 @@ def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tens
             each.is_long_term,
         ]
         if all(map(_suits_kernel, tensors)):
-            _filter_in_one_pass(*(tensor.detach().numpy().ravel() for tensor in tensors))
+            _filter_in_one_pass(*(tensor.numpy().ravel() for tensor in tensors))
         else:
             others.append(each)
     if others:

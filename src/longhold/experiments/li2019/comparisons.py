@@ -91,9 +91,9 @@ def _cifar_comparison(
     **candidates: Any,
 ) -> Experiment:
     model = partial(models.convolutional, n_tasks, n_classes)
-    compare = partial(comparison, name, n_tasks=n_tasks, shows_first_scores=True, **candidates)
+    options = {"shows_first_scores": True, **candidates}
     if torch.cuda.is_available():
-        return compare(title, load, course=Course(model, 12, device="cuda"))
+        return comparison(name, title, load, n_tasks, Course(model, 12, device="cuda"), **options)
 
     def load_fewer(folder: Path | None, for_validation: bool) -> Scenario:
         scenario = load(folder, for_validation)
@@ -104,7 +104,7 @@ def _cifar_comparison(
         return model(channels=16).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     course = Course(small_model, 6, in_bfloat16=_has_fast_bfloat16())
-    return compare(f"{title}, scaled down", load_fewer, course=course)
+    return comparison(name, f"{title}, scaled down", load_fewer, n_tasks, course, **options)
 
 
 SPLIT_MNIST = comparison(
