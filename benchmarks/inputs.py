@@ -24,18 +24,17 @@ _TEST_ROWS = 2_000
 _PHOTOGRAPHS = 5_000
 
 
-def tables() -> Iterator[tuple[str, Any, np.ndarray]]:
-    def table(n_rows: int, n_columns: int, n_informative: int, n_redundant: int = 0) -> Data:
-        shape = {"n_informative": n_informative, "n_redundant": n_redundant, "n_classes": 4}
-        X, y = make_classification(n_rows + _TEST_ROWS, n_columns, random_state=7, **shape)
-        return X.round(4), y
+def _table(n_rows: int, n_columns: int = 20, n_informative: int = 10, n_redundant: int = 5) -> Data:
+    shape = {"n_informative": n_informative, "n_redundant": n_redundant, "n_classes": 4}
+    X, y = make_classification(n_rows + _TEST_ROWS, n_columns, random_state=7, **shape)
+    return X.round(4), y
 
-    for n_rows in 100, 2_000, 100_000:
-        yield f"{n_rows:,} rows of 20 columns", *table(n_rows, 20, 10, 5)
-    yield "10,000 rows of 2,000 columns", *table(10_000, 2_000, 30, 970)
+
+def odd_tables() -> Iterator[tuple[str, Any, np.ndarray]]:
+    yield "10,000 rows of 2,000 columns", *_table(10_000, 2_000, 30, 970)
     X, y = make_blobs(6_000 + _TEST_ROWS, 20, centers=1_000, cluster_std=4, random_state=7)
     yield "6,000 rows of 1,000 classes", X.round(4), y
-    X, y = table(50_000, 20, 10, 5)
+    X, y = _table(50_000)
     rng, frame = np.random.default_rng(7), as_frame(X)
     for j, name in enumerate(frame.columns[:16]):
         levels = [f"level {level}" for level in rng.permutation(3 + 2 * j)]
@@ -127,7 +126,9 @@ def inputs(cifar: Path) -> None:
         "Against the perceptron",
         "Accuracy of the three",
     )
-    for table in tables():
+    for n_rows in 100, 2_000, 100_000:
+        report(f"{n_rows:,} rows of 20 columns", *_table(n_rows))
+    for table in odd_tables():
         report(*table)
     report(f"{_PHOTOGRAPHS - _TEST_ROWS:,} photographs of 224 pixels", *_photographs(cifar))
 

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import shutil
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import heading, row
+from benchmarks.measuring import heading, row, scratch
 from longhold import load
 from longhold.cli import app
 
@@ -137,8 +136,8 @@ def safety() -> None:
         lambda folder: kill_at_random(folder, n_kills=200, size=2_048),
         lambda folder: write_at_once(folder, n_writers=8, n_rounds=5, size=2_048),
     ):
-        with tempfile.TemporaryDirectory() as folder:
-            outcomes = check(Path(folder))
+        with scratch() as folder:
+            outcomes = check(folder)
         heading(*map(str.capitalize, outcomes))
         row(*outcomes.values())
         print()

@@ -53,14 +53,14 @@ def streams(data: Path) -> None:
 
 
 def odd_shapes() -> None:
-    """The first rows of the tables of `inputs`, with `drift=True`."""
+    """The first rows of the odd tables of `inputs`, with `drift=True`."""
 
     def prequential(X: Any, y: np.ndarray) -> np.ndarray:
         return Classifier(drift=True).prequential(X, y)
 
     heading("Input", "Forest, µs a row", "`prequential`", "In River", "Accuracy", "Forest's")
     one_at_a_time(longhold.river.Classifier(drift=True), [{0: 0.0}] * 9, [0, 1, 2] * 3)  # compiles
-    for name, X, y in inputs.tables():
+    for name, X, y in inputs.odd_tables():
         X, y = X[:_SHORT_STREAM], y[:_SHORT_STREAM]
         rows = pd.DataFrame(X).to_dict("records")
         text = [key for key, value in rows[0].items() if isinstance(value, str)]

@@ -32,7 +32,7 @@ def small_digits(folder, for_validation):
 
 
 def test_a_comparison_runs_every_method_and_draws_each_task():
-    course = Course(partial(models.perceptron, hidden=(64,)), 20, learning_rate=0.03)
+    course = Course(partial(models.perceptron, width=64), 20, learning_rate=0.03)
     experiment = comparison("toy", "Toy", small_digits, 2, course, (10,), shows_first_scores=True)
     results = {r.method.name: r.means for r in reproduce(experiment, n_runs=1, n_workers=1)}
     assert experiment.points == ["1, when new", "1", "2", "mean"]

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from longhold.codes import Code
 from longhold.encoders import Encoder
 from longhold.estimators import Calibration, Regressor
 from longhold.estimators.columns import Columns
@@ -88,9 +89,7 @@ class Expander(_Transformer):
         """(rows, width) float32."""
         codes = [self.expansion_.encode(rows) for rows in self._parts(X)]
         if self.sparse_output and self.expansion_.n_cells:
-            return sparse.vstack(
-                [sparse.hstack([it.sparse_cells(), it.dense]) for it in codes], "csr"
-            )
+            return sparse.vstack([_to_sparse(code) for code in codes], format="csr")
         return np.concatenate([code.to_array().astype(np.float32) for code in codes])
 
     def __sklearn_tags__(self) -> Any:
@@ -123,3 +122,7 @@ class Embedder(_Transformer):
     def transform(self, X: Any) -> np.ndarray:
         """(rows, width) float32."""
         return np.concatenate([self.encoder_.embed(rows) for rows in self._parts(X)])
+
+
+def _to_sparse(code: Code) -> sparse.csr_array:
+    return sparse.hstack([code.sparse_cells(), sparse.csr_array(code.dense)], format="csr")

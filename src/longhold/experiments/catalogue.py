@@ -20,7 +20,6 @@ EXPERIMENTS = {
     "split-mnist": "li2019.comparisons:SPLIT_MNIST",
     "split-mnist-one-head": "li2019.comparisons:ONE_HEAD",
     "split-mnist-one-head-squared": "li2019.comparisons:ONE_HEAD_SQUARED",
-    "split-mnist-one-head-800": "li2019.comparisons:ONE_HEAD_800",
     "permuted-mnist": "li2019.comparisons:PERMUTED_MNIST",
     "cifar-halves": "li2019.comparisons:CIFAR_HALVES",
     "cifar-10-100": "li2019.comparisons:CIFAR_10_100",

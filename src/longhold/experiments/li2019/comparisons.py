@@ -119,11 +119,6 @@ ONE_HEAD = _one_head_comparison("", "cross-entropy", Course(models.perceptron, 5
 ONE_HEAD_SQUARED = _one_head_comparison(
     "-squared", "squared error", Course(models.perceptron, 5, 3e-4, squared_error)
 )
-ONE_HEAD_800 = _one_head_comparison(
-    "-800",
-    "squared error, one hidden layer of 800",
-    Course(partial(models.perceptron, hidden=(800,)), 4, 5e-4, squared_error),
-)
 PERMUTED_MNIST = comparison(
     "permuted-mnist",
     "Permuted MNIST",

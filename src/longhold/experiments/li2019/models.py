@@ -22,13 +22,11 @@ class Centring(nn.Module):
         return 4 * images - 2
 
 
-def perceptron(
-    n_heads: int = 1, n_classes: int = 10, hidden: tuple[int, ...] = (256, 256)
-) -> Headed:
+def perceptron(n_heads: int = 1, n_classes: int = 10, width: int = 256) -> Headed:
     body = nn.Sequential(nn.Flatten())
-    for n_inputs, n_outputs in pairwise((784, *hidden)):
+    for n_inputs, n_outputs in pairwise((784, width, width)):
         body.extend([nn.Linear(n_inputs, n_outputs), nn.ReLU()])
-    return Headed(body, hidden[-1], n_heads, n_classes)
+    return Headed(body, width, n_heads, n_classes)
 
 
 def convolutional(n_heads: int = 1, n_classes: int = 10, channels: int = 32) -> Headed:
