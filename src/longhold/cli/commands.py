@@ -38,7 +38,7 @@ app = typer.Typer(
 @one_message_on_error()
 def demo(plot: Plot = Path("longhold-demo.png")) -> None:
     """Show digits class by class to Longhold and to an ordinary network."""
-    say("Learning handwritten digits, one class at a time. A first run also compiles.")
+    say("Learning handwritten digits, one class at a time.")
     from longhold.experiments.demo import learn_digit_by_digit, plot_steps
 
     report("Accuracy on all the digits shown so far:")
