@@ -52,12 +52,12 @@ class Covariance:
         if self._base is None:
             variances = (code.cells.shape[1] + (dense * dense).sum(axis=1)) / self._ridge
         else:
-            base, n_cells, by_block = self._base, code.n_cells, code.by_block()
+            base, n_cells = self._base, code.n_cells
             variances = (dense @ base[n_cells:, n_cells:] * dense).sum(axis=1)
 
             def add_cells(rows: slice) -> None:
-                own = np.ascontiguousarray(by_block[:, rows])
-                _add_cell_terms(base, own, dense[rows], variances[rows])
+                by_block = np.ascontiguousarray(code.cells[rows].T)
+                _add_cell_terms(base, by_block, dense[rows], variances[rows])
 
             for_each_slice(add_cells, len(code), _ROWS_PER_SWEEP)
         gains = self._gains[: self._n_gains].T
