@@ -1,4 +1,4 @@
-"""Every method of every estimator, called with one row and with many, as arrays and as frames."""
+"""The estimators' methods, called with one row and with many, as arrays and as frames."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

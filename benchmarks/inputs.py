@@ -17,7 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import Data, image_folder
 from benchmarks.measuring import against, fastest, heading, longhold, row, scratch, timed
-from benchmarks.synthetic import N_CLASSES, as_frame, synthetic, write_csv
+from benchmarks.synthetic import (
+    N_CLASSES,
+    as_frame,
+    noise_images,
+    synthetic,
+    write_csv,
+    write_images,
+)
 from longhold import Classifier
 
 _TEST_ROWS = 2_000
@@ -80,7 +87,7 @@ def _commands(X: Any, y: np.ndarray) -> float:
     """Seconds for `learn` and then `predict`."""
     with scratch() as folder:
         train, test = (
-            (_write_images if X.ndim > 2 else write_csv)(folder / name, X[rows], y[rows])
+            (write_images if X.ndim > 2 else write_csv)(folder / name, X[rows], y[rows])
             for name, rows in [("a", slice(-_TEST_ROWS)), ("b", slice(-_TEST_ROWS, None))]
         )
         target = [] if X.ndim > 2 else ["--target", "y"]
@@ -89,13 +96,6 @@ def _commands(X: Any, y: np.ndarray) -> float:
             + longhold("predict", model, test).seconds
             for model in (folder / "first", folder / "second")
         )
-
-
-def _write_images(folder: Path, images: np.ndarray, y: np.ndarray) -> Path:
-    for number, (image, label) in enumerate(zip(images, y, strict=True)):
-        (folder / label).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(folder / label / f"{number}.jpg")
-    return folder
 
 
 def inputs(cifar: Path) -> None:
@@ -164,16 +164,12 @@ def large_file() -> None:
 
 def threads() -> None:
     """`fit` in the exact mode, solving included."""
-    rng = np.random.default_rng(0)
     heading("Input", "One thread, s", "Two, s", "Speed")
     for name, (X, y) in {
         "100,000 rows of 20 columns": synthetic(100_000),
         "1,000,000 rows of 20 columns": synthetic(1_000_000),
         "20,000 rows of 384 columns": synthetic(20_000, 384),
-        "20,000 colour images": (
-            rng.integers(256, size=(20_000, 32, 32, 3), dtype=np.uint8),
-            synthetic(20_000)[1],
-        ),
+        "20,000 colour images": noise_images(20_000),
     }.items():
         one, two = (fastest(threadpool_limits.wrap(n)(partial(_solved, X, y))) for n in (1, 2))
         row(name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x")

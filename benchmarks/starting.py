@@ -5,16 +5,12 @@ import shutil
 import statistics
 import subprocess
 import sys
-from pathlib import Path
 from unittest import mock
 
-import numpy as np
-from PIL import Image
-
 from benchmarks.measuring import heading, longhold, row, scratch, timed
-from benchmarks.synthetic import synthetic, write_csv
+from benchmarks.synthetic import noise_images, synthetic, write_csv, write_images
 
-_REPEATS = 5
+_REPEATS = 3
 
 
 def cold_start() -> None:
@@ -22,6 +18,7 @@ def cold_start() -> None:
     with scratch() as folder:
         data, model = write_csv(folder / "data.csv", *synthetic(1_000)), folder / "model"
         learn = "learn", folder / "new", data, "--target", "y"
+        images = write_images(folder / "images", *noise_images(200))
         commands = {
             "`--help`": ["--help"],
             "`predict`": ["predict", model, data],
@@ -32,7 +29,10 @@ def cold_start() -> None:
             "`learn --drift`": [*learn, "--drift"],
             "`learn --method fel`": [*learn, "--method", "fel"],
             "`learn --method ensemble`": [*learn, "--method", "ensemble"],
-            "`learn`, 200 images": ["learn", folder / "new", _write_images(folder / "images")],
+            "`learn`, 200 images": ["learn", folder / "new", images],
+            "`calibrate`": ["calibrate", *learn[1:]],
+            "`compare`": ["compare", data, "--target", "y", "--plot", folder / "plot.png"],
+            "`demo`": ["demo", "--plot", folder / "plot.png"],
         }
         longhold("learn", model, data, "--target", "y")
 
@@ -49,11 +49,3 @@ def cold_start() -> None:
             usual = statistics.median(later)
             row(name, f"{usual:.2f}", f"{usual / peer:.2f}", f"{first:.1f}", f"{first / peer:.1f}")
     print(f"\nThe import takes {peer:.2f} s.")
-
-
-def _write_images(folder: Path) -> Path:
-    images = np.random.default_rng(0).integers(256, size=(200, 32, 32, 3), dtype=np.uint8)
-    for number, image in enumerate(images):
-        (folder / f"{number % 2}").mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(folder / f"{number % 2}" / f"{number}.png")
-    return folder

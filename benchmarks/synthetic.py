@@ -1,4 +1,4 @@
-"""Tables of any size, for timing."""
+"""Tables and images of any size, for timing."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from PIL import Image
 
 from benchmarks.datasets import Data
 
@@ -16,6 +17,11 @@ _ROWS_PER_WRITE = 50_000
 def synthetic(n_rows: int, n_columns: int = 20, seed: int = 0) -> Data:
     X = np.random.default_rng(seed).normal(size=(n_rows, n_columns)).round(4)
     return X, (X[:, 0] > 0) + 2 * (X[:, 1] * X[:, 2] > 0)
+
+
+def noise_images(n_images: int) -> Data:
+    images = np.random.default_rng(0).integers(256, size=(n_images, 32, 32, 3), dtype=np.uint8)
+    return images, synthetic(n_images)[1]
 
 
 def as_frame(X: np.ndarray) -> pd.DataFrame:
@@ -31,3 +37,10 @@ def write_csv(path: Path, X: np.ndarray | pd.DataFrame, y: np.ndarray) -> Path:
             table = pa.table(frame[rows].assign(y=y[rows]).reset_index(drop=True))
             pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=start == 0))
     return path
+
+
+def write_images(folder: Path, images: np.ndarray, y: np.ndarray) -> Path:
+    for number, (image, label) in enumerate(zip(images, map(str, y), strict=True)):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / label / f"{number}.jpg")
+    return folder
