@@ -14,8 +14,9 @@ from torch.nn import functional
 
 from longhold.expansions.trigger import Trigger
 from longhold.torch import FixedExpansion, KalmanOptimizer, layers
+from longhold.torch.caution import choose_caution
 from longhold.torch.evidence import Evidence
-from longhold.torch.fragility import LEAST_DOUBT
+from longhold.torch.fragility import LEAST_DOUBT, Fragility
 from longhold.torch.patches import convolution_rows
 from longhold.torch.spectra import Spectrum, sketched
 from tests.torch_helpers import drift, perceptron, seeded, task, train, trained  # noqa: F401
@@ -58,10 +59,13 @@ def test_a_sketch_finds_the_leading_directions_and_keeps_the_trace():
 
 @pytest.mark.parametrize("frozen", [None, "bias", "weight"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypatch):
+@pytest.mark.parametrize("is_sgd", [False, True])
+def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, is_sgd, monkeypatch):
     monkeypatch.setattr(layers, "STEP_RANK", 200)
     model = nn.Linear(150, 130, dtype=dtype)
-    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.125), stiffness=7, rank=200)
+    sgd = optim.SGD(model.parameters(), 0.125)
+    adaptive_twin = optim.Adagrad(model.parameters(), 0.125e6, initial_accumulator_value=1e12)
+    optimizer = KalmanOptimizer(model, sgd if is_sgd else adaptive_twin, stiffness=7, rank=200)
     information, units = 0, []
     for scale in (1, 3):
         x = scale * (torch.randn(400, 150, dtype=dtype) + 0.3)
@@ -86,10 +90,15 @@ def test_a_layer_step_is_the_formula_with_dense_inverses(frozen, dtype, monkeypa
 
     H = information[columns, columns]
     sensitivity = sum(units) / 2 / 130  # of a mean over 130 outputs
-    steered = gradient[:, columns] + 7 * sensitivity * (before - anchor)[:, columns] @ H
-    caution = layers.READOUT_STILL if frozen == "weight" else layers.READOUT_MOVING
-    for noise in (caution.gradient_noise, caution.step_noise):
-        steered = steered @ torch.linalg.inv(torch.eye(len(H)) + H / noise)
+    caution = choose_caution(7, fragility=1, is_readout_moving=frozen != "weight")
+    steered = (
+        gradient[:, columns] + caution.stiffness * sensitivity * (before - anchor)[:, columns] @ H
+    )
+    steered = steered @ torch.linalg.inv(torch.eye(len(H)) + H / caution.gradient_noise)
+    if is_sgd:
+        steered /= max(1, 0.125 * caution.stiffness * sensitivity * caution.gradient_noise)
+    else:
+        steered = steered @ torch.linalg.inv(torch.eye(len(H)) + H / caution.step_noise)
     before[:, columns] -= 0.125 * steered
     torch.testing.assert_close(joined(model.weight, model.bias), before, atol=1e-4, rtol=0)
 
@@ -114,7 +123,7 @@ def test_diagonal_steps_are_the_paper_s(is_contiguous):
 
 @pytest.mark.parametrize("batch_size", [4, 64])
 def test_the_fisher_information_is_that_of_single_samples(batch_size, monkeypatch):
-    monkeypatch.setattr("longhold.torch.evidence.N_PROBES", 256)
+    monkeypatch.setattr("longhold.torch.evidence.FISHER_PASSES", 256)
     model, _, batches = trained(model=perceptron(8))
     x, y = (torch.cat(parts)[:64] for parts in zip(*batches, strict=True))
     y, weight, expected = (y + 1) % 3, model[0].weight, 0  # wrong labels must not matter
@@ -165,7 +174,8 @@ def test_fragility_is_doubt_and_absent_classes_count_in_full(logits, loss, expec
     nn.init.eye_(model.weight)
     optimizer = KalmanOptimizer(model, optim.Adam(model.parameters()))
     optimizer.consolidate(logits.split(1), lambda x: loss(model(x), x.argmax(1)))
-    assert optimizer.state_dict()["kalman"]["memory"]["fragility"] == pytest.approx(expected, 1e-3)
+    fragility = Fragility(**optimizer.state_dict()["kalman"]["memory"]["fragility"])
+    assert fragility.value == pytest.approx(expected, 1e-3)
 
 
 def test_the_expansion_is_the_numpy_trigger():

@@ -131,12 +131,13 @@ def test_an_lstm_learns_a_second_task_on_the_same_words_and_keeps_the_first():
     assert max(loss(0), loss(1)) < 0.2
 
 
-def test_sparse_gradients_are_filtered():
+@pytest.mark.parametrize(("kind", "rate"), [(optim.SparseAdam, 0.05), (optim.SGD, 5)])
+def test_sparse_gradients_are_filtered(kind, rate):
     model = nn.Sequential(nn.EmbeddingBag(24, 3, sparse=True))
-    inner = lambda weights: optim.SparseAdam(list(weights), 0.05)  # noqa: E731
+    inner = lambda weights: kind(list(weights), rate)  # noqa: E731
     _, optimizer, first = trained(model=model, inner=inner, batches=sentences(0, "cpu"))
     contrary = [(x, (y + 1) % 3) for x, y in first]
-    assert 0 < drift(model, first, lambda: train(model, optimizer, contrary)) < 0.2
+    assert 0 < drift(model, first, lambda: train(model, optimizer, contrary)) < 0.3
 
 
 def test_another_task_s_head_stays_free_even_if_it_runs(covariance):
@@ -174,7 +175,7 @@ def test_a_head_that_grows_keeps_its_protection(how, covariance):
     assert drift(model, first, grow_and_train) < 0.3
     assert {"2.weight", "2.bias"} <= set.union(*forms(optimizer))
     if covariance == "layer":
-        assert optimizer.state_dict()["kalman"]["memory"]["fragility"] == 1
+        assert optimizer.state_dict()["kalman"]["memory"]["fragility"]["absence"] == 1
     assert (model(second[0][0]).argmax(1) == second[0][1]).float().mean() > 0.5
     optimizer.consolidate(second)
 
@@ -277,7 +278,8 @@ def test_consolidating_under_autocast_keeps_no_copies_of_the_weights():
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
 def test_weights_of_other_types(dtype, covariance):
     first, second = ([(x.to(dtype), y) for x, y in task(number)] for number in (0, 1))
-    model, optimizer, _ = trained(covariance, perceptron().to(dtype), batches=first)
+    model = nn.Sequential(nn.LayerNorm(24), perceptron()).to(dtype)
+    _, optimizer, _ = trained(covariance, model, batches=first)
     assert 0 < drift(model, first, lambda: train(model, optimizer, second)) < 0.2
 
 

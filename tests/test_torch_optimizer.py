@@ -274,3 +274,21 @@ def test_without_torch_the_import_says_what_to_install():
     code = "import sys; sys.modules['torch'] = None; import longhold.torch"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[torch]"' in result.stderr
+
+
+@pytest.mark.parametrize("momentum", [0, 0.9])
+def test_sgd_settles_where_the_pull_balances_the_loss_whatever_its_step_size(momentum):
+    x, distances = torch.randn(256, 4), []
+    for rate in (0.002, 0.2):
+        model = nn.Linear(4, 1, bias=False)
+        nn.init.zeros_(model.weight)
+        inner = optim.SGD(model.parameters(), rate, momentum)
+        optimizer = KalmanOptimizer(model, inner, stiffness=100)
+        optimizer.consolidate([(x, model(x).detach())])
+        for _ in range(300):
+            model.weight.grad = torch.ones_like(model.weight)
+            optimizer.step()
+        distances.append(model.weight.detach())
+    balance = -torch.linalg.solve(200 * x.T @ x / len(x), torch.ones(4))
+    for distance in distances:
+        torch.testing.assert_close(distance[0], balance, rtol=0.01, atol=0)

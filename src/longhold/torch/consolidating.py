@@ -3,16 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from functools import partial, reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import torch.distributed as distributed
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from longhold.torch.coherence import coherences
 from longhold.torch.evidence import Evidence, Sums, added
 from longhold.torch.losses import usual_loss
 from longhold.torch.memory import Findings, Memory
 from longhold.torch.naming import named_modules, unwrapped
+
+Report = TypeVar("Report")
 
 
 def examine(
@@ -22,8 +25,8 @@ def examine(
     rank: int | None,
     loader: Iterable[Any],
     loss: Callable[[Any], Tensor] | None,
-) -> Findings:
-    """The same findings on every process. Without a `rank`, all of them are diagonal."""
+) -> Memory:
+    """This task's own memory, the same on every process. Without a `rank`, it is all diagonal."""
     core, names = unwrapped(model), {parameter: name for name, parameter in parameters.items()}
     biases = {
         parameters[weight]: parameters[bias] if bias else None
@@ -36,46 +39,51 @@ def examine(
         with parallel.no_sync() if parallel else nullcontext():
             evidence.gather(core, loader, loss or partial(usual_loss, core))
         return Findings(
-            {names[weight]: sums for weight, sums in evidence.layers.items()},
+            {names[weight]: _on_cpu(sums) for weight, sums in evidence.layers.items()},
             {names[w]: None if b is None else names[b] for w, b in evidence.biases.items()},
-            {names[weight]: sums for weight, sums in evidence.diagonals.items()},
+            {names[weight]: _on_cpu(sums) for weight, sums in evidence.diagonals.items()},
             {
                 name
                 for name, module in named_modules(core).items()
                 if module in evidence.normalisers
             },
-            evidence.fragility.value(),
+            evidence.answers.fragility(),
             evidence.n_batches,
         )
 
-    if not (distributed.is_available() and distributed.is_initialized()):
-        return find()
-    return _find_together(find, parallel.process_group if parallel else None)
+    group = parallel.process_group if parallel else None
+    task = Memory.of(reduce(_merged, _on_each_process(find, group)), rank or 0)
+    if not rank:
+        return task
+    # What is frozen is measured apart, since it adds nothing to the damage while it stays so.
+    for is_trained in (True, False):
+        body = {
+            n: each for n, each in task.body.items() if parameters[n].requires_grad == is_trained
+        }
+        reports = _on_each_process(partial(evidence.probes.damages, body, parameters), group)
+        task = task.stiffened(coherences(body, reports))
+    return task
 
 
-def _find_together(find: Callable[[], Findings], group: Any) -> Findings:
+def _on_each_process(work: Callable[[], Report], group: Any) -> list[Report]:
     """A process that fails still reports, so that the others do not wait for it."""
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return [work()]
     reports: list[Any] = [None] * distributed.get_world_size(group)
     try:
-        own = find()
+        own = work()
     except Exception as error:
         distributed.all_gather_object(reports, f"{type(error).__name__}: {error}", group)
         raise
-    own = own._replace(layers=_on_cpu(own.layers), diagonals=_on_cpu(own.diagonals))
     distributed.all_gather_object(reports, own, group)
     for rank, report in enumerate(reports):
         if isinstance(report, str):
             raise ValueError(f"consolidation failed on rank {rank} with {report}")
-    return reduce(_merged, reports)
+    return reports
 
 
-def _on_cpu(evidence: dict[str, Sums]) -> dict[str, Sums]:
-    return {
-        name: type(sums)._make(
-            value.cpu() if isinstance(value, Tensor) else value for value in sums
-        )
-        for name, sums in evidence.items()
-    }
+def _on_cpu(sums: Sums) -> Sums:
+    return type(sums)._make(value.cpu() if isinstance(value, Tensor) else value for value in sums)
 
 
 def _merged(a: Findings, b: Findings) -> Findings:
@@ -84,6 +92,6 @@ def _merged(a: Findings, b: Findings) -> Findings:
         a.biases | b.biases,
         a.diagonals | {n: added(a.diagonals.get(n), sums) for n, sums in b.diagonals.items()},
         a.normalisers | b.normalisers,
-        max(a.fragility, b.fragility),
+        a.fragility.plus(b.fragility),
         a.n_batches + b.n_batches,
     )

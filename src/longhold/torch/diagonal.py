@@ -9,7 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from longhold.compiling import kernel
-from longhold.torch.tensors import capped, dense, precise
+from longhold.torch.caution import Caution
+from longhold.torch.coherence import DAMPING
+from longhold.torch.inner import stable_share
+from longhold.torch.tensors import dense, precise
 
 EPSILON = 1e-8
 
@@ -49,11 +52,21 @@ class DiagonalMemory:
             self.sensitivity.to(other.sensitivity) + other.sensitivity,
         )
 
-    def filter_for(self, weight: Tensor, threshold: float, stiffness: float) -> DiagonalFilter:
+    def yielding(self, gradients: Tensor, stride: int) -> tuple[Tensor, float]:
+        sensitivity = torch.atleast_1d(self.sensitivity)[::stride]
+        changes = gradients / (sensitivity + DAMPING * self.sensitivity.mean())
+        return changes, float((sensitivity * changes * changes).sum())
+
+    def filter_for(self, weight: Tensor, threshold: float, caution: Caution) -> DiagonalFilter:
         self.uncertainty = self.uncertainty.to(precise(weight.abs()))
         is_long_term = (self.importance > threshold).to(self.uncertainty)
-        pull = (stiffness * self.sensitivity).to(weight) if stiffness else None
+        pull = self._pull(caution).to(weight) if caution.stiffness else None
         return DiagonalFilter(weight, self.uncertainty, is_long_term, pull)
+
+    def _pull(self, caution: Caution) -> Tensor:
+        is_used = self.sensitivity > 0  # the embedding of a word not yet seen stays free
+        floor = caution.diagonal_floor * self.sensitivity[is_used].mean()
+        return caution.stiffness * (self.sensitivity + floor * is_used)
 
 
 def pull_gradients(
@@ -63,8 +76,10 @@ def pull_gradients(
     for weight, _, _, pull in filters:
         if pull is None or weight.grad is None:
             continue
-        force = (weight - anchors[weight]).mul_(capped(pull, limit))
+        force = (weight - anchors[weight]).mul_(pull)
         weight.grad += force.sparse_mask(weight.grad.coalesce()) if weight.grad.is_sparse else force
+        if limit is not None:
+            weight.grad *= stable_share(pull, limit)
 
 
 def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tensor]) -> None:

@@ -11,18 +11,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from longhold.torch.coherence import MOST_BATCHES, N_PROBES, Probes
 from longhold.torch.diagonal import DiagonalEvidence
-from longhold.torch.fragility import Fragility
+from longhold.torch.fragility import Answers
 from longhold.torch.layers import LayerEvidence
-from longhold.torch.losses import class_axis, label_noise, random_signs
 from longhold.torch.observing import LayerCall, Observer, Prediction
+from longhold.torch.probing import Prober
 from longhold.torch.spectra import sketched
 from longhold.torch.statistics import tracks_statistics
 from longhold.torch.tensors import dense, precise
 
-N_PROBES = 32  # backward passes for the Fisher information, if there are fewer batches
-_LOSS_WEIGHT = 1e-3  # against the predictions, in what is passed back
-_ASSUMED_BATCHES = 8  # in a loader that has no length
+FISHER_PASSES = 32  # backward passes for the Fisher information, if there are fewer batches
+_CANCELLED = 0.1  # a sum whose square is below this share of its terms' squares
 _NO_PREDICTIONS = (
     "consolidate found no predictions, so it protects only weakly: the loss should call one of "
     "PyTorch's loss functions, or call the model itself and get a tensor back"
@@ -36,12 +36,7 @@ def added(sums: Sums | None, more: Sums) -> Sums:
 
 
 class Evidence:
-    """Sums over batches. `biases` pairs the weights that already have the layer form.
-
-    A batch's squared gradient is not the sum of its samples' squared gradients. If each sample's
-    output is given independent noise to pass back, though, the cross terms cancel on average. So
-    the Fisher information of any model comes from whole batches.
-    """
+    """Sums over batches. `biases` pairs the weights that already have the layer form."""
 
     def __init__(
         self, parameters: Sequence[Tensor], biases: dict[Tensor, Tensor | None], rank: int | None
@@ -50,7 +45,8 @@ class Evidence:
         self.layers: dict[Tensor, LayerEvidence] = {}
         self.diagonals: dict[Tensor, DiagonalEvidence] = {}
         self.normalisers: set[nn.Module] = set()  # those that ran, and track statistics
-        self.fragility = Fragility()
+        self.answers = Answers()
+        self.probes = Probes()
         self.n_batches = 0
         self._parameters, self._rank = parameters, rank or 0
         self._layer_parameters = set(parameters) if rank else set()
@@ -58,15 +54,16 @@ class Evidence:
         self._outputs: list[Any] = []
 
     def gather(self, model: nn.Module, loader: Iterable[Any], loss: Callable[[Any], Any]) -> None:
-        n_batches = _length(loader) or _ASSUMED_BATCHES
+        length = _length(loader)
         with _inspecting(model, self._parameters), ExitStack() as hooks:
             hooks.enter_context(model.register_forward_hook(self._note_output))
             for module in filter(tracks_statistics, model.modules()):
                 hooks.enter_context(module.register_forward_hook(self._note_normaliser))
             for batch in loader:
-                self._add_batch(batch, loss, math.ceil(N_PROBES / n_batches))
+                self._add_batch(batch, loss, length or self.n_batches + 1)
 
-    def _add_batch(self, batch: Any, find_loss: Callable[[Any], Any], n_probes: int) -> None:
+    def _add_batch(self, batch: Any, find_loss: Callable[[Any], Any], n_batches: int) -> None:
+        """`n_batches` is the least that there will be. With few, each is passed back more often."""
         self._outputs.clear()
         with Observer(self._layer_parameters, self.biases, self._add_rows, self._generator) as seen:
             loss = find_loss(batch)
@@ -80,10 +77,13 @@ class Evidence:
         if not predictions:
             warnings.warn(_NO_PREDICTIONS, stacklevel=1)
 
-        self.fragility.add(predictions)
-        reached = self._add_sensitivities(loss, predictions, seen.calls)
-        if reached:
-            self._add_fisher(loss, predictions, reached, n_probes)
+        self.answers.add(predictions)
+        prober = Prober(loss, predictions, not self._rank, self._generator)
+        others = self._add_sensitivities(prober, seen.calls)
+        if self._rank and self.n_batches < MOST_BATCHES:
+            self._add_probes(prober, seen.calls, others, math.ceil(N_PROBES / n_batches))
+        if others:
+            self._add_fisher(prober, others, math.ceil(FISHER_PASSES / n_batches))
         self.n_batches += 1
 
     def _add_rows(self, weight: Tensor, rows: Tensor) -> None:
@@ -93,19 +93,14 @@ class Evidence:
         more = LayerEvidence(*sums, rows.shape[1], rows.new_zeros(len(weight)), 0, 0)
         self.layers[weight] = added(self.layers.get(weight), more)
 
-    def _add_sensitivities(
-        self, loss: Tensor, predictions: list[Prediction], calls: list[LayerCall]
-    ) -> list[Tensor]:
+    def _add_sensitivities(self, prober: Prober, calls: list[LayerCall]) -> list[Tensor]:
         """How each layer's outputs move the predictions. Returns the parameters used otherwise."""
         outputs = [call.output for call in calls]
-        gradients = self._probe(loss, predictions, [*outputs, *self._parameters])
+        gradients = prober.gradients([*outputs, *self._parameters])
         used = []
-        for (weight, _), gradient in zip(calls, gradients, strict=False):
+        for (weight, _, _), gradient in zip(calls, gradients, strict=False):
             if gradient is not None and gradient.any():
-                grid = gradient.shape[gradient.ndim + 2 - weight.ndim :]
-                # A change of a filter moves all places of an image alike, so they add up first.
-                units = precise(gradient).reshape(-1, len(weight), math.prod(grid)).sum(2)
-                self.layers[weight].sensitivity.add_(units.square().sum(0))
+                self.layers[weight].sensitivity.add_(_squares_by_output(gradient, weight))
                 used.append(weight)
         for weight in set(used):
             sums = self.layers[weight]
@@ -115,39 +110,23 @@ class Evidence:
         rest = zip(self._parameters, gradients[len(calls) :], strict=True)
         return [parameter for parameter, gradient in rest if gradient is not None]
 
-    def _add_fisher(
-        self, loss: Tensor, predictions: list[Prediction], parameters: list[Tensor], n_probes: int
+    def _add_probes(
+        self, prober: Prober, calls: list[LayerCall], others: list[Tensor], n_parts: int
     ) -> None:
+        parameters = [*(call.weight for call in calls), *others]
+        if uses := [*(call.alias for call in calls), *others]:
+            for gradients in prober.gradients_by_part(uses, n_parts):
+                self.probes.add(zip(parameters, gradients, strict=True), 1 / n_parts)
+
+    def _add_fisher(self, prober: Prober, parameters: list[Tensor], n_passes: int) -> None:
         fishers = [precise(torch.zeros_like(parameter).abs()) for parameter in parameters]
-        for _ in range(n_probes):
-            probed = self._probe(loss, predictions, parameters)
-            for fisher, gradient in zip(fishers, probed, strict=True):
+        for _ in range(n_passes):
+            for fisher, gradient in zip(fishers, prober.gradients(parameters), strict=True):
                 fisher += precise(dense(gradient)).abs().square()
-        gradients = torch.autograd.grad(loss.mean(), parameters, materialize_grads=True)
+        gradients = torch.autograd.grad(prober.loss.mean(), parameters, materialize_grads=True)
         for parameter, fisher, gradient in zip(parameters, fishers, gradients, strict=True):
-            more = DiagonalEvidence(fisher / n_probes, precise(dense(gradient)).abs(), 1)
+            more = DiagonalEvidence(fisher / n_passes, precise(dense(gradient)).abs(), 1)
             self.diagonals[parameter] = added(self.diagonals.get(parameter), more)
-
-    def _probe(
-        self, loss: Tensor, predictions: list[Prediction], to: list[Tensor]
-    ) -> Sequence[Tensor | None]:
-        # The loss adds little, but it reaches whatever only a hand-written term of it uses.
-        starts = [loss, *(prediction.values for prediction in predictions)]
-        noises = [
-            random_signs(loss, self._generator) * _LOSS_WEIGHT,
-            *map(self._noise, predictions),
-        ]
-        return torch.autograd.grad(starts, to, noises, retain_graph=True, allow_unused=True)
-
-    def _noise(self, prediction: Prediction) -> Tensor:
-        """The paper weighs outputs by the model's doubt. The layer form weighs them all alike."""
-        values, is_averaged, has_label = prediction
-        noise = random_signs(values, self._generator)
-        if has_label is not None:
-            noise *= has_label.unsqueeze(class_axis(values))
-        if self._rank:
-            return noise / math.sqrt(values.numel()) if is_averaged else noise
-        return noise if has_label is None else label_noise(values, noise)
 
     def _note_output(self, _model: nn.Module, _inputs: Any, output: Any) -> None:
         output = getattr(output, "logits", output)
@@ -156,6 +135,17 @@ class Evidence:
 
     def _note_normaliser(self, module: nn.Module, *_: Any) -> None:
         self.normalisers.add(module)
+
+
+def _squares_by_output(gradient: Tensor, weight: Tensor) -> Tensor:
+    """A change of a filter moves all places of an image alike, so they add up first.
+
+    Where they cancel instead, as they do before an instance norm, each counts by itself.
+    """
+    n_places = math.prod(gradient.shape[gradient.ndim + 2 - weight.ndim :])
+    places = precise(gradient).reshape(-1, len(weight), n_places)
+    together, apart = places.sum(2).square().sum(0), places.square().sum((0, 2))
+    return torch.where(together.sum() < _CANCELLED * apart.sum(), apart, together)
 
 
 def _length(loader: Iterable[Any]) -> int | None:

@@ -1,6 +1,7 @@
 """How easily a change of the predictions spoils a task's answers. It scales the pull."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -11,13 +12,31 @@ from longhold.torch.observing import Prediction
 LEAST_DOUBT = 0.02  # a model is surer of its training rows than of any others
 
 
+@dataclass(frozen=True)
 class Fragility:
-    """From `LEAST_DOUBT` to 1, and always 1 for a loss other than cross-entropy.
+    """The worst of some tasks.
 
-    A confident classifier has margins to spare, so this is its doubt: the trace of its logits'
-    Fisher information. That overlooks the classes that it never predicts in the task, which a later
-    task will push up with no row to object. They count in full.
+    A confident classifier has margins to spare, so it is only as fragile as its doubt: the trace of
+    its logits' Fisher information. That overlooks the classes that it never predicts in a task,
+    which a later task will push up with no row to object.
     """
+
+    doubt: float = 0.0  # 1 for a loss other than cross-entropy
+    absence: float = 0.0  # the share of such classes
+    n_tasks: int = 0
+
+    @property
+    def value(self) -> float:
+        """Up to 1. The pull is a sum over the tasks, but only one new task pushes at a time."""
+        return self.doubt + (1 - self.doubt) * self.absence / max(self.n_tasks, 1)
+
+    def plus(self, other: "Fragility") -> "Fragility":
+        doubt, absence = max(self.doubt, other.doubt), max(self.absence, other.absence)
+        return Fragility(doubt, absence, self.n_tasks + other.n_tasks)
+
+
+class Answers:
+    """A tally of one task's predictions."""
 
     def __init__(self) -> None:
         # For each number of classes, two sums by the predicted class: of rows, and of their doubt.
@@ -36,12 +55,9 @@ class Fragility:
             tally = torch.stack([classes.bincount(each, width) for each in (None, doubts)])
             self._tallies[width] = tally + self._tallies.get(width, 0)
 
-    def value(self) -> float:
-        if self._has_other_loss:
-            return 1.0
-        return max((_of_one_head(*tally) for tally in self._tallies.values()), default=0.0)
-
-
-def _of_one_head(n_rows: Tensor, doubts: Tensor) -> float:
-    doubt = (doubts.sum() / n_rows.sum()).clamp(min=LEAST_DOUBT)
-    return float(torch.where(n_rows > 0, doubt, 1).mean())
+    def fragility(self) -> Fragility:
+        worst = Fragility(1.0 if self._has_other_loss else LEAST_DOUBT)
+        for n_rows, doubts in self._tallies.values():
+            doubt, absence = doubts.sum() / n_rows.sum(), (n_rows == 0).float().mean()
+            worst = worst.plus(Fragility(float(doubt), float(absence)))
+        return worst

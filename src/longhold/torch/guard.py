@@ -7,15 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from longhold.torch.caution import Caution, choose_caution
 from longhold.torch.diagonal import DiagonalFilter, filter_steps, pull_gradients
-from longhold.torch.layers import (
-    READOUT_MOVING,
-    READOUT_STILL,
-    Caution,
-    LayerFilter,
-    restrain_steps,
-    steer_gradients,
-)
+from longhold.torch.layers import LayerFilter, restrain_steps, steer_gradients
 from longhold.torch.memory import Memory
 
 
@@ -33,7 +27,7 @@ class Guard(NamedTuple):
             steer_gradients(self.layers, self.anchors, limit)
 
     @contextmanager
-    def restraining(self) -> Iterator[None]:
+    def restraining(self, is_plain_descent: bool) -> Iterator[None]:
         """Filter what the block does to the weights, or undo it if the block fails."""
         before = {weight: weight.clone() for weight in self.anchors}
         try:
@@ -44,7 +38,7 @@ class Guard(NamedTuple):
             raise
         if self.diagonals:
             filter_steps(self.diagonals, before)
-        if self.layers:
+        if self.layers and not is_plain_descent:
             restrain_steps(self.layers, before)
 
     @contextmanager
@@ -65,12 +59,11 @@ class Guards:
     def __init__(
         self, memory: Memory, parameters: Mapping[str, Tensor], stiffness: float, threshold: float
     ) -> None:
-        self._memory, self._threshold = memory, threshold
-        self._stiffness = stiffness * memory.fragility
+        self._memory, self._stiffness, self._threshold = memory, stiffness, threshold
         protected = memory.protected
         self._parameters = {name: p for name, p in parameters.items() if name in protected}
         self._layers: dict[tuple[tuple[str, ...], Caution], LayerFilter] = {}
-        self._diagonals: dict[str, DiagonalFilter] = {}
+        self._diagonals: dict[tuple[str, Caution], DiagonalFilter] = {}
         self._last: tuple[list[str], Guard] = ([], Guard({}, [], []))
 
     def for_this_step(self) -> Guard:
@@ -81,24 +74,21 @@ class Guards:
 
     def _make(self, moving: dict[str, Tensor]) -> Guard:
         memory, guard = self._memory, Guard({}, [], [])
+        is_readout_moving = any(memory.layers[n].is_readout for n in moving if n in memory.layers)
+        caution = choose_caution(self._stiffness, memory.fragility.value, is_readout_moving)
         for name, parameter in moving.items():
             # What was frozen has no anchor yet, and has not moved since.
             anchor = memory.anchors[name] if name in memory.anchors else parameter.clone()
             guard.anchors[parameter] = memory.anchors[name] = anchor.to(parameter)
             if diagonal := memory.diagonals.get(name):
-                if name not in self._diagonals:
-                    self._diagonals[name] = diagonal.filter_for(
-                        parameter, self._threshold, self._stiffness
-                    )
-                guard.diagonals.append(self._diagonals[name])
-        is_readout_moving = any(memory.layers[n].is_readout for n in moving if n in memory.layers)
-        caution = READOUT_MOVING if is_readout_moving else READOUT_STILL
+                if (name, caution) not in self._diagonals:
+                    made = diagonal.filter_for(parameter, self._threshold, caution)
+                    self._diagonals[name, caution] = made
+                guard.diagonals.append(self._diagonals[name, caution])
         for weight, layer in memory.layers.items():
             if names := tuple(n for n in (weight, memory.biases[weight]) if n and n in moving):
                 if (names, caution) not in self._layers:
                     parts = [moving[name] for name in names]
-                    stiffening = 0 if layer.is_readout else caution.stiffening * memory.fragility
-                    stiffness = self._stiffness * (1 + stiffening)
-                    self._layers[names, caution] = layer.filter_for(parts, stiffness, caution)
+                    self._layers[names, caution] = layer.filter_for(parts, caution)
                 guard.layers.append(self._layers[names, caution])
         return guard

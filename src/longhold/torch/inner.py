@@ -8,13 +8,29 @@ from torch.optim import Optimizer
 
 from longhold.torch.tensors import grown
 
+_LEAST_FRICTION = 0.01  # so that a momentum of 1 does not stop every weight
+
+
+def is_plain_descent(optimizer: Optimizer) -> bool:
+    """It steps along the gradients, whereas Adam and its kind rescale each entry."""
+    return isinstance(optimizer, torch.optim.SGD | torch.optim.ASGD)
+
 
 def stable_pull(optimizer: Optimizer) -> float | None:
     """A stronger pull would make plain descent overshoot the anchors, and then diverge."""
-    if not isinstance(optimizer, torch.optim.SGD | torch.optim.ASGD):
+    if not is_plain_descent(optimizer):
         return None
-    rate = max(float(group["lr"]) for group in optimizer.param_groups)
-    return 1 / rate if rate else None
+    limits = [
+        max(1 - group.get("momentum", 0), _LEAST_FRICTION) / float(group["lr"])
+        for group in optimizer.param_groups
+        if group["lr"]
+    ]
+    return min(limits, default=None)
+
+
+def stable_share(pull: Tensor, limit: float) -> Tensor:
+    """Of the whole gradient, so that a weight slows down but still settles in the same place."""
+    return (limit / pull).clamp_(max=1)
 
 
 def needs_closure(optimizer: Optimizer) -> bool:

@@ -7,8 +7,8 @@ each output matters, the damage is about `trace(S D H D')`. A step is
     gradient = (gradient + stiffness * S D H) @ inverse(I + H / gradient_noise)
     W = old + (inner step - old) @ inverse(I + H / step_noise)
 
-The first line is the Kalman update of a Gaussian posterior. The second is there because an
-optimiser like Adam rescales each entry, which turns the step back towards the old inputs.
+The first line is the Kalman update of a Gaussian posterior. The second is only for an optimiser
+like Adam, which rescales each entry and so turns the step back towards the old inputs.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,26 +18,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from longhold.torch.caution import Caution
+from longhold.torch.coherence import DAMPING
 from longhold.torch.gains import Gain
+from longhold.torch.inner import stable_share
 from longhold.torch.spectra import Spectrum
-from longhold.torch.tensors import capped
 
 STEP_RANK = 32  # the pull is enough to hold the weaker directions
 LEAST_VARIANCE = 1e-4  # relative to the mean square, for inputs that are constant
-
-
-class Caution(NamedTuple):
-    """The noises are relative to an input's variance. With less, the gains hold back more."""
-
-    gradient_noise: float
-    step_noise: float
-    stiffening: float  # the extra pull below the readout, as a multiple, at a fragility of 1
-
-
-# `S` assumes that the readout stays as it was. One that moves too amplifies the other layers'
-# changes in ways that `S` cannot see, so they are held more tightly.
-READOUT_MOVING = Caution(gradient_noise=1, step_noise=3, stiffening=9)
-READOUT_STILL = Caution(gradient_noise=20, step_noise=100, stiffening=0)
 
 
 class LayerEvidence(NamedTuple):
@@ -91,20 +79,35 @@ class LayerMemory:
         is_readout = self.is_readout or other.is_readout
         return LayerMemory(factor.float(), floor, sensitivity, n_tasks, is_readout)
 
-    def filter_for(self, parts: list[Tensor], stiffness: float, caution: Caution) -> LayerFilter:
+    def yielding(self, gradients: Tensor, stride: int) -> tuple[Tensor, float]:
+        changes = gradients.clone()
+        gain = Gain(self._information_on([changes[0]]), 1, [changes[0]])
+        for change in changes:
+            gain.apply_([change])
+        sensitivity = _by_output(self.sensitivity[::stride], changes[0])
+        softness = 1 / (sensitivity + DAMPING * self.sensitivity.mean())
+        times_information = softness * (gradients - changes)  # `H` times the gain is `I` less it
+        changes *= softness
+        return changes, float((sensitivity * changes * times_information).sum())
+
+    def filter_for(self, parts: list[Tensor], caution: Caution) -> LayerFilter:
+        moving = self._information_on(parts)
+        leading = moving.truncated(STEP_RANK)
+        floor = 0 if self.is_readout else caution.layer_floor * self.sensitivity.mean()
+        pull = (self.sensitivity + floor) * (caution.stiffness * caution.gradient_noise)
+        return LayerFilter(
+            parts,
+            [_by_output(pull.to(part), part) for part in parts],
+            Gain(moving, caution.gradient_noise, parts),
+            Gain(Spectrum(leading.factor, 0), caution.step_noise + leading.floor, parts),
+        )
+
+    def _information_on(self, parts: list[Tensor]) -> Spectrum:
         """`parts` is the weight, the bias, or both: a frozen one cannot make up for the other."""
         factor, floor = self._information()
         width = sum(part[0].numel() for part in parts)
         columns = factor[:, :, :width] if parts[0].ndim > 1 else factor[:, :, -1:]
-        moving = Spectrum(columns, floor).truncated(factor.shape[1])
-        leading = moving.truncated(STEP_RANK)
-        pull = (self.sensitivity * (stiffness * caution.gradient_noise)).to(parts[0])
-        return LayerFilter(
-            parts,
-            [pull.view(-1, *[1] * (part.ndim - 1)) for part in parts],
-            Gain(moving, caution.gradient_noise, parts),
-            Gain(Spectrum(leading.factor, 0), caution.step_noise + leading.floor, parts),
-        )
+        return Spectrum(columns, floor).truncated(factor.shape[1])
 
     def _information(self) -> Spectrum:
         return Spectrum(self.factor.cpu().double(), self.floor)
@@ -117,11 +120,14 @@ def steer_gradients(
     weights = [part for each in filters for part in each.parts]
     gradients: list[Any] = [weight.grad for weight in weights]
     pulls = torch._foreach_sub(weights, [anchors[weight] for weight in weights])
-    torch._foreach_mul_(pulls, [capped(pull, limit) for each in filters for pull in each.pulls])
+    torch._foreach_mul_(pulls, [pull for each in filters for pull in each.pulls])
     torch._foreach_sub_(gradients, pulls)
     for each in filters:
         each.gradient_gain.apply_([part.grad for part in each.parts])
     torch._foreach_add_(gradients, pulls)
+    if limit is not None:
+        shares = [stable_share(pull, limit) for each in filters for pull in each.pulls]
+        torch._foreach_mul_(gradients, shares)
 
 
 def restrain_steps(filters: Sequence[LayerFilter], before: Mapping[Tensor, Tensor]) -> None:
@@ -131,3 +137,7 @@ def restrain_steps(filters: Sequence[LayerFilter], before: Mapping[Tensor, Tenso
     for each in filters:
         each.step_gain.apply_(each.parts)
     torch._foreach_add_(weights, starts)
+
+
+def _by_output(values: Tensor, part: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (part.ndim - 1))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from longhold.torch.diagonal import DiagonalEvidence, DiagonalMemory
+from longhold.torch.fragility import Fragility
 from longhold.torch.layers import LayerEvidence, LayerMemory
 from longhold.torch.tensors import all_finite, fits_in, grown
 
@@ -19,7 +20,7 @@ class Findings(NamedTuple):
     biases: dict[str, str | None]  # likewise
     diagonals: dict[str, DiagonalEvidence]
     normalisers: set[str]
-    fragility: float
+    fragility: Fragility
     n_batches: int
 
 
@@ -32,13 +33,14 @@ class Memory:
     diagonals: dict[str, DiagonalMemory] = field(default_factory=dict)
     anchors: dict[str, Tensor] = field(default_factory=dict)  # the values at the last task's end
     normalisers: tuple[str, ...] = ()  # the modules whose running statistics are held
-    fragility: float = 0.0  # the greatest of any task
+    fragility: Fragility = field(default_factory=Fragility)
 
     @property
     def protected(self) -> set[str]:
         return {*self.layers, *filter(None, self.biases.values()), *self.diagonals}
 
-    def including(self, task: Findings, rank: int) -> "Memory":
+    @classmethod
+    def of(cls, task: Findings, rank: int) -> "Memory":
         if not task.n_batches:
             raise ValueError("the loader is empty, so there is nothing to consolidate")
         for name, sums in [*task.layers.items(), *task.diagonals.items()]:
@@ -51,17 +53,40 @@ class Memory:
         if not used and not felt:
             raise ValueError("the loss depends on no parameter, so there is nothing to consolidate")
 
+        biases = {name: task.biases[name] for name in used}
+        layers = {n: LayerMemory.of(sums, biases[n] is not None, rank) for n, sums in used.items()}
+        diagonals = {name: DiagonalMemory.of(sums) for name, sums in felt.items()}
+        fragility = replace(task.fragility, n_tasks=1)  # however many processes shared it
+        return cls(layers, biases, diagonals, {}, tuple(sorted(task.normalisers)), fragility)
+
+    @property
+    def body(self) -> dict[str, LayerMemory | DiagonalMemory]:
+        """All but the readouts, whose effect on the predictions is known exactly."""
+        readouts = {name for name, layer in self.layers.items() if layer.is_readout}
+        both = self.diagonals | self.layers
+        return {name: each for name, each in both.items() if name not in readouts}
+
+    def stiffened(self, factors: Mapping[str, float]) -> "Memory":
+        """With these parameters' sensitivities multiplied."""
+
+        def stiffer(by_name: Mapping[str, Any]) -> dict[str, Any]:
+            return {
+                name: replace(each, sensitivity=factors.get(name, 1) * each.sensitivity)
+                for name, each in by_name.items()
+            }
+
+        return replace(self, layers=stiffer(self.layers), diagonals=stiffer(self.diagonals))
+
+    def plus(self, other: "Memory", rank: int) -> "Memory":
+        """Without anchors, which are the caller's to set."""
         layers, diagonals = dict(self.layers), dict(self.diagonals)
-        for name, inputs in used.items():
-            layer = LayerMemory.of(inputs, task.biases[name] is not None, rank)
+        for name, layer in other.layers.items():
             layers[name] = layers[name].plus(layer, rank) if name in layers else layer
-        for name, gradients in felt.items():
-            diagonal = DiagonalMemory.of(gradients)
+        for name, diagonal in other.diagonals.items():
             diagonals[name] = diagonals[name].plus(diagonal) if name in diagonals else diagonal
-        biases = self.biases | {name: task.biases[name] for name in used}
-        normalisers = tuple(sorted({*self.normalisers, *task.normalisers}))
-        fragility = max(self.fragility, task.fragility)
-        return Memory(layers, biases, diagonals, {}, normalisers, fragility)
+        normalisers = tuple(sorted({*self.normalisers, *other.normalisers}))
+        fragility = self.fragility.plus(other.fragility)
+        return Memory(layers, self.biases | other.biases, diagonals, {}, normalisers, fragility)
 
     def renamed(self, names: Mapping[str, str]) -> "Memory":
         """Without the parameters that have no new name."""
@@ -94,8 +119,9 @@ class Memory:
             diagonals[name] = DiagonalMemory(*(grown(t, t.new_zeros(parameter.shape)) for t in old))
         if name in anchors:
             anchors[name] = grown(anchors[name], parameter.detach().clone())
-        # The old tasks showed none of a readout's new classes.
-        fragility = 1.0 if layer and layer.is_readout else self.fragility
+        fragility = self.fragility
+        if layer and layer.is_readout:
+            fragility = replace(fragility, absence=1.0)  # the old tasks showed no new class
         return replace(
             self, layers=layers, diagonals=diagonals, anchors=anchors, fragility=fragility
         )
@@ -109,4 +135,5 @@ class Memory:
         copy = asdict(cls(**plain))
         layers = {name: LayerMemory(**layer) for name, layer in copy["layers"].items()}
         diagonals = {name: DiagonalMemory(**each) for name, each in copy["diagonals"].items()}
-        return replace(cls(**copy), layers=layers, diagonals=diagonals)
+        fragility = Fragility(**copy["fragility"])
+        return replace(cls(**copy), layers=layers, diagonals=diagonals, fragility=fragility)

@@ -22,6 +22,7 @@ _ARGUMENTS = ("input", "weight", "bias", "stride", "padding", "dilation", "group
 
 class LayerCall(NamedTuple):
     weight: Tensor
+    alias: Tensor  # of the weight, in this call alone
     output: Tensor
 
 
@@ -87,8 +88,9 @@ class Observer(TorchFunctionMode):
                 if func is linear
                 else convolution_rows(inputs, weight.shape[2:], self._generator, **geometry),
             )
-        output = func(input, _alias(weight), bias if own_bias is None else _alias(bias), **geometry)
-        self.calls.append(LayerCall(weight, output))
+        alias = _alias(weight)
+        output = func(input, alias, bias if own_bias is None else _alias(bias), **geometry)
+        self.calls.append(LayerCall(weight, alias, output))
         return output.clone()  # so that an in-place activation leaves `output` in the graph
 
     def _claim(self, weight: Tensor, bias: Tensor | None) -> bool:

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from longhold.torch.checkpoints import check_identity, identity
 from longhold.torch.consolidating import examine
 from longhold.torch.guard import Guard, Guards
-from longhold.torch.inner import enlarge_state, needs_closure, stable_pull
+from longhold.torch.inner import enlarge_state, is_plain_descent, needs_closure, stable_pull
 from longhold.torch.memory import Memory
 from longhold.torch.naming import heirs, named_modules, named_parameters, unwrapped
 from longhold.torch.statistics import HeldStatistics
@@ -39,7 +39,7 @@ class KalmanOptimizer(OptimizerWrapper):
         every other parameter the diagonal form. "diagonal" is the method of Li et al. (2019).
     stiffness
         In the layer form, how much a change of the old predictions costs against the new loss.
-        It counts for less where a classifier was sure of its old tasks.
+        `consolidate` measures the model's own scale, so 1 suits small and large ones alike.
     rank
         In the layer form, how many directions of a layer's inputs are told apart. A step's extra
         time and the memory are proportional to it.
@@ -69,7 +69,7 @@ class KalmanOptimizer(OptimizerWrapper):
         optimizer: Optimizer,
         covariance: Literal["layer", "diagonal"] = "layer",
         *,
-        stiffness: float = 30.0,
+        stiffness: float = 1.0,
         rank: int = 128,
         threshold: float | None = None,
     ) -> None:
@@ -108,7 +108,7 @@ class KalmanOptimizer(OptimizerWrapper):
         self._follow_model()
         rank = self.rank if self.covariance == "layer" else None
         task = examine(self.model, self._parameters, self._memory, rank, loader, loss)
-        memory = self._memory.including(task, self.rank)
+        memory = self._memory.plus(task, self.rank)
         for name in sorted(memory.protected):
             if self._parameters[name].requires_grad:
                 memory.anchors[name] = self._parameters[name].detach().clone()
@@ -126,7 +126,7 @@ class KalmanOptimizer(OptimizerWrapper):
                 guard.steer(stable_pull(self.optimizer))
             return loss
 
-        with guard.restraining():
+        with guard.restraining(is_plain_descent(self.optimizer)):
             if closure and needs_closure(self.optimizer):
                 self.optimizer.step(steered_closure)
             else:

@@ -17,10 +17,6 @@ def precise(tensor: Tensor) -> Tensor:
     return tensor if tensor.dtype.itemsize >= 4 else tensor.float()
 
 
-def capped(tensor: Tensor, limit: float | None) -> Tensor:
-    return tensor if limit is None else tensor.clamp(max=limit)
-
-
 def grown(tensor: Tensor, filling: Tensor) -> Tensor:
     """`filling`, with `tensor` written over its leading corner."""
     filling[corner(tensor)] = tensor.to(filling)
