@@ -96,6 +96,13 @@ def test_a_setting_is_chosen_on_validation_data_and_other_seeds():
     assert min(seed for data, seed in calls if data == "validation") >= 5
 
 
+def test_only_the_judged_points_choose_a_setting():
+    method = Method("m", lambda data, seed, x: [10 * x, -x], candidates=[{"x": 1}, {"x": 2}])
+    for first, chosen in ((0, 2), (1, 1)):
+        experiment = Experiment("t", "x", [0, 1], [method], 1, first_judged_point=first)
+        assert reproduce(experiment, n_workers=1)[0].setting == {"x": chosen}
+
+
 def test_the_command_prints_and_saves(run, monkeypatch):
     table = experiment_named("table-5.2")
     shorter = replace(table, methods=[table.methods[0], table.methods[4]])

@@ -37,6 +37,7 @@ class Experiment:
     load: Callable[[Path | None, bool], Any] = lambda folder, for_validation: None
     figures: Mapping[str, Callable[[Any], Figure]] = field(default_factory=dict)  # from the data
     measure: str = "Accuracy"
+    first_judged_point: int = 0  # those before it play no part in choosing a setting
 
     def n_jobs(self, n_runs: int) -> int:
         """How often `reproduce` will call `advance`."""
@@ -96,7 +97,9 @@ def reproduce(
             setting: dict[str, Any] = {}
             if method.candidates:
                 means = run_all(
-                    partial(_mean_score, method, validation, seed, candidate)
+                    partial(
+                        _mean_score, experiment, partial(method.run, validation, seed, **candidate)
+                    )
                     for candidate in method.candidates
                     for seed in tuning_seeds
                 )
@@ -127,9 +130,9 @@ def as_document(experiment: Experiment, results: list[Result]) -> dict[str, Any]
     return about | {"points": list(experiment.points), "methods": methods}
 
 
-def _mean_score(method: Method, data: Any, seed: int, setting: dict[str, Any]) -> float:
+def _mean_score(experiment: Experiment, run: Callable[[], Sequence[float]]) -> float:
     try:
-        return float(np.mean(method.run(data, seed, **setting)))
+        return float(np.mean(run()[experiment.first_judged_point :]))
     except DivergenceError:
         return -math.inf
 

@@ -18,7 +18,6 @@ from longhold.experiments.scenarios import Scenario
 from longhold.torch import KalmanOptimizer
 
 N_RUNS = 3
-CPU_IMAGES = 10_000  # for each CIFAR task, without a GPU
 
 METHODS: dict[str, Callable[..., Any]] = {
     "Adam": Unprotected,
@@ -66,7 +65,16 @@ def comparison(
         for name, protect in METHODS.items()
     ]
     figures = {f"{name}-tasks": plot}
-    return Experiment(title, "Task", [*points, "mean"], methods, N_RUNS, study_of, figures)
+    return Experiment(
+        title,
+        "Task",
+        [*points, "mean"],
+        methods,
+        N_RUNS,
+        study_of,
+        figures,
+        first_judged_point=len(points),
+    )
 
 
 def _one_head_comparison(suffix: str, description: str, course: Course) -> Experiment:
@@ -95,16 +103,11 @@ def _cifar_comparison(
     if torch.cuda.is_available():
         return comparison(name, title, load, n_tasks, Course(model, 12, device="cuda"), **options)
 
-    def load_fewer(folder: Path | None, for_validation: bool) -> Scenario:
-        scenario = load(folder, for_validation)
-        phases = [(X[:CPU_IMAGES], y[:CPU_IMAGES]) for X, y in scenario.phases]
-        return scenario._replace(phases=phases)
-
     def small_model() -> nn.Module:
         return model(channels=16).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    course = Course(small_model, 6, in_bfloat16=_has_fast_bfloat16())
-    return comparison(name, f"{title}, scaled down", load_fewer, n_tasks, course, **options)
+    course = Course(small_model, 8, in_bfloat16=_has_fast_bfloat16())
+    return comparison(name, f"{title}, scaled down", load, n_tasks, course, **options)
 
 
 SPLIT_MNIST = comparison(
@@ -133,8 +136,8 @@ CIFAR_HALVES = _cifar_comparison(
     tasks.cifar_halves,
     2,
     5,
-    strengths=(10, 30, 100),
-    thresholds=(0.01, 0.1),
+    strengths=(3, 30, 300),
+    thresholds=(0.01, 0.1, 0.5),
 )
 CIFAR_10_100 = _cifar_comparison(
     "cifar-10-100",
@@ -142,5 +145,6 @@ CIFAR_10_100 = _cifar_comparison(
     tasks.cifar_10_then_100,
     3,
     10,
-    strengths=(30, 100, 300),
+    strengths=(10, 30, 100, 300),
+    thresholds=(0.001, 0.01, 0.1),
 )
