@@ -178,6 +178,11 @@ def test_fragility_is_doubt_and_absent_classes_count_in_full(logits, loss, expec
     assert fragility.value == pytest.approx(expected, 1e-3)
 
 
+def test_absent_classes_count_for_less_with_each_task():
+    three = Fragility(0.1, 0.5, 1).plus(Fragility(0.2, 0.3, 1)).plus(Fragility(0.05, 0.6, 1))
+    assert three.value == pytest.approx(0.2 + 0.8 * 0.6 / 3)
+
+
 def test_the_expansion_is_the_numpy_trigger():
     settings = {"n_top": 7, "n_bottom": 2, "top_value": 0.25, "bottom_value": -2.0, "n_links": 5}
     trigger = Trigger.draw(20, 150, rng=np.random.default_rng(3), **settings)

@@ -334,3 +334,6 @@ def test_all_ranks_end_with_the_state_of_all_the_data(tmp_path, monkeypatch):
     alone = optimizer.state_dict()["kalman"]
     a, b = (state["memory"]["layers"]["1.2.weight"]["factor"] for state in (together, alone))
     torch.testing.assert_close(a.mT @ a, b.mT @ b, atol=1e-3, rtol=1e-3)
+    assert together["memory"]["fragility"]["n_tasks"] == 1
+    a, b = (state["memory"]["layers"]["1.0.weight"]["sensitivity"] for state in (together, alone))
+    assert 0.5 < a.mean() / b.mean() < 2

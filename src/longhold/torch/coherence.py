@@ -66,7 +66,8 @@ class Probes:
             if (sums := self._sums.get(parameters[name])) is not None:
                 probes, stride = sums.float(), _stride(parameters[name])
                 changes, charge = memory.yielding(probes, stride)
-                pairs = changes.flatten(1).float() @ probes.flatten(1).T
+                with torch.autocast("cpu", enabled=False):
+                    pairs = changes.flatten(1).float() @ probes.flatten(1).T
                 products[name] = stride * pairs.double().fill_diagonal_(0)
                 charges[name] = stride * charge
         together = sum(products.values())

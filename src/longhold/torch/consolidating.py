@@ -57,9 +57,8 @@ def examine(
         return task
     # What is frozen is measured apart, since it adds nothing to the damage while it stays so.
     for is_trained in (True, False):
-        body = {
-            n: each for n, each in task.body.items() if parameters[n].requires_grad == is_trained
-        }
+        alike = {name for name, p in parameters.items() if p.requires_grad == is_trained}
+        body = {name: each for name, each in task.body.items() if name in alike}
         reports = _on_each_process(partial(evidence.probes.damages, body, parameters), group)
         task = task.stiffened(coherences(body, reports))
     return task
@@ -92,6 +91,6 @@ def _merged(a: Findings, b: Findings) -> Findings:
         a.biases | b.biases,
         a.diagonals | {n: added(a.diagonals.get(n), sums) for n, sums in b.diagonals.items()},
         a.normalisers | b.normalisers,
-        a.fragility.plus(b.fragility),
+        a.fragility.worse(b.fragility),
         a.n_batches + b.n_batches,
     )

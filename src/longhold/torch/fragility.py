@@ -1,7 +1,7 @@
 """How easily a change of the predictions spoils a task's answers. It scales the pull."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -31,8 +31,11 @@ class Fragility:
         return self.doubt + (1 - self.doubt) * self.absence / max(self.n_tasks, 1)
 
     def plus(self, other: "Fragility") -> "Fragility":
-        doubt, absence = max(self.doubt, other.doubt), max(self.absence, other.absence)
-        return Fragility(doubt, absence, self.n_tasks + other.n_tasks)
+        return replace(self.worse(other), n_tasks=self.n_tasks + other.n_tasks)
+
+    def worse(self, other: "Fragility") -> "Fragility":
+        """Of two parts of one task."""
+        return Fragility(max(self.doubt, other.doubt), max(self.absence, other.absence), 1)
 
 
 class Answers:
@@ -56,8 +59,8 @@ class Answers:
             self._tallies[width] = tally + self._tallies.get(width, 0)
 
     def fragility(self) -> Fragility:
-        worst = Fragility(1.0 if self._has_other_loss else LEAST_DOUBT)
+        worst = Fragility(1.0 if self._has_other_loss else LEAST_DOUBT, n_tasks=1)
         for n_rows, doubts in self._tallies.values():
             doubt, absence = doubts.sum() / n_rows.sum(), (n_rows == 0).float().mean()
-            worst = worst.plus(Fragility(float(doubt), float(absence)))
+            worst = worst.worse(Fragility(float(doubt), float(absence)))
         return worst

@@ -56,8 +56,7 @@ class Memory:
         biases = {name: task.biases[name] for name in used}
         layers = {n: LayerMemory.of(sums, biases[n] is not None, rank) for n, sums in used.items()}
         diagonals = {name: DiagonalMemory.of(sums) for name, sums in felt.items()}
-        fragility = replace(task.fragility, n_tasks=1)  # however many processes shared it
-        return cls(layers, biases, diagonals, {}, tuple(sorted(task.normalisers)), fragility)
+        return cls(layers, biases, diagonals, {}, tuple(sorted(task.normalisers)), task.fragility)
 
     @property
     def body(self) -> dict[str, LayerMemory | DiagonalMemory]:
