@@ -44,7 +44,9 @@ class Gain:
             along.addcmul_(blocks[1], self._directions[1])
         for block, weighted in zip(blocks, self._weighted, strict=True):
             if self._suits_onednn and block is blocks[0]:
-                block.mul_(self._rest).sub_(self._product(along, weighted))
+                if self._rest != 1:
+                    block.mul_(self._rest)
+                block.sub_(self._product(along, weighted))
             else:
                 block.baddbmm_(along, weighted, beta=self._rest, alpha=-1)
         for part, copy in zip(parts, copies, strict=True):
