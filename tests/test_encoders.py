@@ -88,6 +88,17 @@ def test_photographs_are_embedded(run):
         Classifier(encoder=DINO).fit(TEXTS, LABELS)
 
 
+def test_a_partly_cached_encoder_is_completed_at_the_cached_commit(folder, monkeypatch):
+    def snapshot_download(name, revision=None, local_files_only=False, **_):
+        if not local_files_only:
+            assert revision == folder.name
+            (folder / "preprocessor_config.json").write_text('{"size": 32}')
+        return str(folder)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    assert Encoder.open("someone/model").takes_images
+
+
 def test_the_promises_hold_without_a_calibration(folder):
     def learned(rows):
         texts, labels = np.array(TEXTS)[rows], np.array(LABELS)[rows]

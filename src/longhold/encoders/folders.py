@@ -3,6 +3,7 @@
 import hashlib
 import json
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,19 +28,18 @@ def find_folder(name: str, revision: str | None = None) -> tuple[Path, str | Non
         raise ValueError(f"the encoder's folder {name} does not exist")
     with needs_extra("encoders"):
         from huggingface_hub import snapshot_download
+        from huggingface_hub.utils import tqdm
 
-    def download(*, offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=list(_FILES), local_files_only=offline
-            )
-        )
+    class SlowDownloadBar(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options, delay=1)  # a whole cached copy shows nothing
 
+    download = partial(snapshot_download, name, allow_patterns=list(_FILES))
+    # The cache only settles the commit. Another program may have fetched just some of its files.
     with suppress(OSError, ValueError):
-        if any((folder := download(offline=True)).glob(WEIGHTS)):
-            return folder, folder.name
+        revision = revision or Path(download(local_files_only=True)).name
     try:
-        folder = download(offline=False)
+        folder = Path(download(revision=revision, tqdm_class=SlowDownloadBar))
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         raise ValueError(
             f"the encoder {name!r} is no folder here, and cannot be downloaded from the "
