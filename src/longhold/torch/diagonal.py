@@ -65,7 +65,7 @@ class DiagonalMemory:
 
     def _pull(self, caution: Caution) -> Tensor:
         is_used = self.sensitivity > 0  # the embedding of a word not yet seen stays free
-        floor = caution.diagonal_floor * self.sensitivity[is_used].mean()
+        floor = caution.diagonal_floor * self.sensitivity.sum() / is_used.sum().clamp(min=1)
         return caution.stiffness * (self.sensitivity + floor * is_used)
 
 
