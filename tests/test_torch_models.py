@@ -131,13 +131,15 @@ def test_an_lstm_learns_a_second_task_on_the_same_words_and_keeps_the_first():
     assert max(loss(0), loss(1)) < 0.2
 
 
-@pytest.mark.parametrize(("kind", "rate"), [(optim.SparseAdam, 0.05), (optim.SGD, 5)])
-def test_sparse_gradients_are_filtered(kind, rate):
+@pytest.mark.parametrize(
+    ("kind", "rate", "bound"), [(optim.SparseAdam, 0.05, 0.2), (optim.SGD, 5, 0.3)]
+)
+def test_sparse_gradients_are_filtered(kind, rate, bound):
     model = nn.Sequential(nn.EmbeddingBag(24, 3, sparse=True))
     inner = lambda weights: kind(list(weights), rate)  # noqa: E731
     _, optimizer, first = trained(model=model, inner=inner, batches=sentences(0, "cpu"))
     contrary = [(x, (y + 1) % 3) for x, y in first]
-    assert 0 < drift(model, first, lambda: train(model, optimizer, contrary)) < 0.3
+    assert 0 < drift(model, first, lambda: train(model, optimizer, contrary)) < bound
 
 
 def test_another_task_s_head_stays_free_even_if_it_runs(covariance):
