@@ -61,14 +61,14 @@ class LayerMemory:
 
     @classmethod
     def of(cls, evidence: LayerEvidence, has_bias: bool, rank: int) -> "LayerMemory":
-        sketch, mean, squares = (sums.cpu().double() / evidence.n_rows for sums in evidence[:3])
+        sketch, mean, squares = (sums.double() / evidence.n_rows for sums in evidence[:3])
         inputs = slice(-1 if has_bias else None)
         variance = (squares - mean.square())[:, inputs].mean(1)
         unit = torch.maximum(variance, LEAST_VARIANCE * squares[:, inputs].mean(1))
         unit = torch.where(unit > 0, unit, 1)
         trace = float((squares.sum(1) / unit).mean())
         factor, floor = Spectrum.from_sketch(sketch / unit[:, None, None], trace, rank)
-        sensitivity = evidence.sensitivity.cpu().view(len(unit), -1) * unit[:, None]
+        sensitivity = evidence.sensitivity.view(len(unit), -1) * unit[:, None]
         sensitivity = sensitivity.flatten().float() / evidence.n_batches
         return cls(factor.float(), floor, sensitivity, 1, evidence.n_last > 0)
 
