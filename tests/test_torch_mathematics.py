@@ -149,7 +149,7 @@ def test_the_inputs_units_do_not_matter(scale, offset):
     assert drift(model, first, lambda: train(model, optimizer, second)) < 0.05
 
 
-def test_a_loss_written_by_hand_protects_at_least_as_well():
+def test_a_loss_written_by_hand_protects_as_well():
     model, _, first = trained()
     twin, drifts = copy.deepcopy(model), []
     by_hand = lambda batch: -model(batch[0]).log_softmax(1)[range(32), batch[1]].mean()  # noqa: E731
@@ -157,7 +157,8 @@ def test_a_loss_written_by_hand_protects_at_least_as_well():
         optimizer = KalmanOptimizer(each, optim.Adam(each.parameters(), 0.01))
         optimizer.consolidate(first, loss)
         drifts.append(drift(each, first, lambda m=each, o=optimizer: train(m, o, task(1))))
-    assert drifts[0] <= drifts[1] < 0.2
+    assert drifts[0] == pytest.approx(drifts[1], rel=0.05)
+    assert max(drifts) < 0.2
 
 
 @pytest.mark.parametrize(

@@ -20,10 +20,11 @@ def choose_caution(stiffness: float, fragility: float, is_readout_moving: bool) 
     """
     if not is_readout_moving:
         return Caution(stiffness * fragility)
+    floor = min(fragility, 1)  # many answers to a row can add up to more
     return Caution(
         stiffness=2 * stiffness * fragility,
         gradient_noise=1,
         step_noise=3,
-        layer_floor=2 * fragility,
-        diagonal_floor=10 * fragility,
+        layer_floor=2 * floor,
+        diagonal_floor=10 * floor,
     )

@@ -15,11 +15,12 @@ from longhold.torch.coherence import MOST_BATCHES, N_PROBES, Probes
 from longhold.torch.diagonal import DiagonalEvidence
 from longhold.torch.fragility import Answers
 from longhold.torch.layers import LayerEvidence
-from longhold.torch.observing import LayerCall, Observer, Prediction
+from longhold.torch.observing import LayerCall, Observer
 from longhold.torch.probing import Prober
 from longhold.torch.spectra import sketched
 from longhold.torch.statistics import tracks_statistics
 from longhold.torch.tensors import dense, precise
+from longhold.torch.weighing import find_predictions
 
 FISHER_PASSES = 32  # backward passes for the Fisher information, if there are fewer batches
 _CANCELLED = 0.1  # a sum whose square is below this share of its terms' squares
@@ -69,15 +70,17 @@ class Evidence:
             loss = find_loss(batch)
         if not isinstance(loss, Tensor) or not loss.requires_grad:
             raise ValueError("the loss must be a tensor that depends on the model's parameters")
-        predictions = seen.predictions or [Prediction(output) for output in self._outputs]
-        if predictions and not any(prediction.values.numel() for prediction in predictions):
+        shown = [call.values for call in seen.losses] or self._outputs
+        if shown and not any(values.numel() for values in shown):
             return
         if not loss.isfinite().all():
             raise ValueError(f"the loss of batch {self.n_batches} is not finite")
+        predictions = find_predictions(loss, seen, self._outputs)
         if not predictions:
             warnings.warn(_NO_PREDICTIONS, stacklevel=1)
 
         self.answers.add(predictions)
+        predictions = [self.answers.offset(prediction) for prediction in predictions]
         prober = Prober(loss, predictions, not self._rank, self._generator)
         others = self._add_sensitivities(prober, seen.calls)
         if self._rank and self.n_batches < MOST_BATCHES:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from longhold.torch.losses import class_axis
-from longhold.torch.observing import Prediction
+from longhold.torch.predictions import Classification, Prediction
 
 LEAST_DOUBT = 0.02  # a model is surer of its training rows than of any others
 
@@ -21,13 +20,15 @@ class Fragility:
     which a later task will push up with no row to object.
     """
 
-    doubt: float = 0.0  # 1 for a loss other than cross-entropy
+    doubt: float = 0.0  # 0 only if there are no classes
     absence: float = 0.0  # the share of such classes
     n_tasks: int = 0
 
     @property
     def value(self) -> float:
-        """Up to 1. The pull is a sum over the tasks, but only one new task pushes at a time."""
+        """The pull is a sum over the tasks, but only one new task pushes at a time."""
+        if not self.doubt:
+            return 1.0
         return self.doubt + (1 - self.doubt) * self.absence / max(self.n_tasks, 1)
 
     def plus(self, other: "Fragility") -> "Fragility":
@@ -44,22 +45,24 @@ class Answers:
     def __init__(self) -> None:
         # For each number of classes, two sums by the predicted class: of rows, and of their doubt.
         self._tallies: dict[int, Tensor] = {}
-        self._has_other_loss = False
 
     def add(self, predictions: Sequence[Prediction]) -> None:
-        self._has_other_loss |= not predictions
-        for values, _, has_label in predictions:
-            if has_label is None:
-                self._has_other_loss = True
-                continue
-            chances = values.detach().movedim(class_axis(values), -1)[has_label].float().softmax(1)
-            classes, doubts = chances.argmax(1).cpu(), 1 - chances.square().sum(1).cpu()
-            width = chances.shape[1]
-            tally = torch.stack([classes.bincount(each, width) for each in (None, doubts)])
-            self._tallies[width] = tally + self._tallies.get(width, 0)
+        for prediction in predictions:
+            if isinstance(prediction, Classification):
+                chances = prediction.chances()
+                classes, doubts = chances.argmax(1).cpu(), prediction.doubts(chances).cpu()
+                width = chances.shape[1]
+                tally = torch.stack([classes.bincount(each, width) for each in (None, doubts)])
+                self._tallies[width] = tally + self._tallies.get(width, 0)
+
+    def offset(self, prediction: Prediction) -> Prediction:
+        """The fragility scales the whole pull, but numbers beside the classes have no margin."""
+        if isinstance(prediction, Classification):
+            return prediction
+        return replace(prediction, weight=prediction.weight / self.fragility().value)
 
     def fragility(self) -> Fragility:
-        worst = Fragility(1.0 if self._has_other_loss else LEAST_DOUBT, n_tasks=1)
+        worst = Fragility(LEAST_DOUBT if self._tallies else 0.0, n_tasks=1)
         for n_rows, doubts in self._tallies.values():
             doubt, absence = doubts.sum() / n_rows.sum(), (n_rows == 0).float().mean()
             worst = worst.worse(Fragility(float(doubt), float(absence)))

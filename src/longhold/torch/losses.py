@@ -1,17 +1,17 @@
-"""The loss that `consolidate` assumes, and the noise by which it finds the Fisher information."""
+"""The loss that `consolidate` assumes."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 
 _ADVICE = "pass consolidate(loader, loss=lambda batch: ...) with your own forward pass and loss"
 
 
 def usual_loss(model: nn.Module, batch: Any) -> Tensor:
-    """Cross-entropy for class numbers, or else squared error. A mapping goes in as keywords."""
+    """Cross-entropy for logits, or else squared error. A mapping goes in as keywords."""
     device = next(model.parameters()).device
     if isinstance(batch, Mapping):
         outputs = model(**{name: _moved(value, device) for name, value in batch.items()})
@@ -27,7 +27,10 @@ def usual_loss(model: nn.Module, batch: Any) -> Tensor:
         raise ValueError(f"the model returned a {type(outputs).__name__}, not a tensor; {_ADVICE}")
     targets = targets.to(outputs.device)
     if outputs.numel() == targets.numel():
-        return mse_loss(outputs, targets.reshape(outputs.shape).to(outputs.dtype))
+        targets = targets.reshape(outputs.shape).to(outputs.dtype)
+        if _are_binary_logits(outputs, targets):
+            return binary_cross_entropy_with_logits(outputs, targets)
+        return mse_loss(outputs, targets)
     if not targets.is_floating_point():
         if outputs.shape[:-1] == targets.shape:
             return cross_entropy(outputs.reshape(-1, outputs.shape[-1]), targets.flatten().long())
@@ -39,23 +42,11 @@ def usual_loss(model: nn.Module, batch: Any) -> Tensor:
     )
 
 
-def random_signs(like: Tensor, generator: torch.Generator) -> Tensor:
-    bits = torch.randint(2, like.shape, generator=generator, dtype=torch.int8, device="cpu")
-    return (2 * bits.to(like.device) - 1).to(like.dtype)
-
-
-def class_axis(logits: Tensor) -> int:
-    return min(1, logits.ndim - 1)
-
-
-def label_noise(logits: Tensor, signs: Tensor) -> Tensor:
-    """Noise with the covariance that the logits' gradient has if the model draws the labels.
-
-    Drawing real labels would leave almost every row of a confident model with no gradient.
-    """
-    chances = logits.detach().float().softmax(class_axis(logits))
-    noise = chances.sqrt() * signs
-    return (noise - chances * noise.sum(class_axis(logits), keepdim=True)).to(logits.dtype)
+def _are_binary_logits(outputs: Tensor, targets: Tensor) -> bool:
+    """Targets of 0 and 1 may have been learned by either loss. The outputs show by which."""
+    is_binary = ((targets == 0) | (targets == 1)).all()
+    errors = [(each - targets).square().sum() for each in (outputs.sigmoid(), outputs)]
+    return bool(is_binary and errors[0] < errors[1])
 
 
 def _moved(value: Any, device: torch.device) -> Any:

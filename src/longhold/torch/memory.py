@@ -78,14 +78,21 @@ class Memory:
 
     def plus(self, other: "Memory", rank: int) -> "Memory":
         """Without anchors, which are the caller's to set."""
-        layers, diagonals = dict(self.layers), dict(self.diagonals)
+        fragility = self.fragility.plus(other.fragility)
+        own, other = self._under(fragility), other._under(fragility)
+        layers, diagonals = dict(own.layers), dict(own.diagonals)
         for name, layer in other.layers.items():
             layers[name] = layers[name].plus(layer, rank) if name in layers else layer
         for name, diagonal in other.diagonals.items():
             diagonals[name] = diagonals[name].plus(diagonal) if name in diagonals else diagonal
         normalisers = tuple(sorted({*self.normalisers, *other.normalisers}))
-        fragility = self.fragility.plus(other.fragility)
         return Memory(layers, self.biases | other.biases, diagonals, {}, normalisers, fragility)
+
+    def _under(self, fragility: Fragility) -> "Memory":
+        """Tasks without classes keep their own pull, though a classifier's fragility scales it."""
+        if self.fragility.doubt:
+            return self
+        return self.stiffened(dict.fromkeys(self.protected, 1 / fragility.value))
 
     def renamed(self, names: Mapping[str, str]) -> "Memory":
         """Without the parameters that have no new name."""

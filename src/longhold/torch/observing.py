@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, linear
+from torch.nn.functional import linear, log_softmax
 from torch.overrides import TorchFunctionMode
 
-from longhold.torch.losses import class_axis
 from longhold.torch.patches import convolution_rows, linear_rows
 from longhold.torch.tensors import precise
 
 _LAYERS = (linear, torch.conv1d, torch.conv2d, torch.conv3d)
+_LOG_SOFTMAXES = (log_softmax, torch.log_softmax, Tensor.log_softmax)
 _ARGUMENTS = ("input", "weight", "bias", "stride", "padding", "dilation", "groups")
 
 
@@ -26,12 +26,12 @@ class LayerCall(NamedTuple):
     output: Tensor
 
 
-class Prediction(NamedTuple):
-    """The first argument of a loss function."""
-
-    values: Tensor
-    is_averaged: bool = True
-    has_label: Tensor | None = None  # for each row of logits, if the loss is cross-entropy
+class LossCall(NamedTuple):
+    function: Callable[..., Tensor]
+    values: Tensor  # an alias of the first argument, in this call alone
+    targets: Tensor
+    options: Mapping[str, Any]
+    result: Tensor
 
 
 class Observer(TorchFunctionMode):
@@ -51,7 +51,8 @@ class Observer(TorchFunctionMode):
         self._parameters, self._biases = parameters, biases
         self._take_rows, self._generator = take_rows, generator
         self.calls: list[LayerCall] = []
-        self.predictions: list[Prediction] = []
+        self.losses: list[LossCall] = []
+        self.log_chances: list[Tensor] = []
 
     def __torch_function__(
         self,
@@ -64,9 +65,14 @@ class Observer(TorchFunctionMode):
         if func in _LAYERS:
             return self._run_layer(func, **dict(zip(_ARGUMENTS, args, strict=False)), **kwargs)
         if "reduction" in kwargs and args and getattr(args[0], "requires_grad", False):
-            has_label = _has_label(args[0], args[1], kwargs) if func is cross_entropy else None
-            self.predictions.append(Prediction(args[0], kwargs["reduction"] != "sum", has_label))
-        return func(*args, **kwargs)
+            values = args[0].view_as(args[0])
+            result = func(values, *args[1:], **kwargs)
+            self.losses.append(LossCall(func, values, args[1], kwargs, result))
+            return result.clone()  # which the caller may scale or add to in place
+        result = func(*args, **kwargs)
+        if func in _LOG_SOFTMAXES and result.requires_grad:
+            self.log_chances.append(result)
+        return result
 
     def _run_layer(
         self,
@@ -110,9 +116,3 @@ class Observer(TorchFunctionMode):
 def _alias(parameter: Any) -> Tensor:
     """A view, since autocast would keep a copy of each batch's new leaf until its block ends."""
     return parameter.detach().requires_grad_().view_as(parameter)
-
-
-def _has_label(logits: Tensor, targets: Tensor, options: Mapping[str, Any]) -> Tensor:
-    if targets.shape == logits.shape:  # probabilities
-        return targets.sum(class_axis(logits)) > 0
-    return targets != options["ignore_index"]

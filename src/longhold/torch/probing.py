@@ -12,8 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from longhold.torch.losses import class_axis, label_noise, random_signs
-from longhold.torch.observing import Prediction
+from longhold.torch.predictions import Prediction
+from longhold.torch.tensors import random_signs
 
 _LOSS_WEIGHT = 1e-3  # against the predictions, in what is passed back
 
@@ -48,10 +48,9 @@ class Prober(NamedTuple):
         return [of_loss, *map(self._noise, self.predictions)]
 
     def _noise(self, prediction: Prediction) -> Tensor:
-        values, is_averaged, has_label = prediction
-        noise = random_signs(values, self.generator)
-        if has_label is not None:
-            noise *= has_label.unsqueeze(class_axis(values))
+        values = prediction.values
+        signs = random_signs(values, self.generator)
         if self.weighs_by_doubt:
-            return noise if has_label is None else label_noise(values, noise)
-        return noise / math.sqrt(values.numel()) if is_averaged else noise
+            return prediction.label_noise(signs).to(values.dtype)
+        noise = prediction.noise(signs) * math.sqrt(prediction.weight) / math.sqrt(values.numel())
+        return noise.to(values.dtype)

@@ -17,6 +17,11 @@ def precise(tensor: Tensor) -> Tensor:
     return tensor if tensor.dtype.itemsize >= 4 else tensor.float()
 
 
+def random_signs(like: Tensor, generator: torch.Generator) -> Tensor:
+    bits = torch.randint(2, like.shape, generator=generator, dtype=torch.int8, device="cpu")
+    return (2 * bits.to(like.device) - 1).to(like.dtype)
+
+
 def grown(tensor: Tensor, filling: Tensor) -> Tensor:
     """`filling`, with `tensor` written over its leading corner."""
     filling[corner(tensor)] = tensor.to(filling)
