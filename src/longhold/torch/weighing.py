@@ -30,7 +30,11 @@ def find_predictions(loss: Tensor, seen: Observer, outputs: Sequence[Tensor]) ->
         return slopes is not None
 
     return (
-        [_of_call(loss, call) for call in seen.losses if counts(call.result)]
+        [
+            _of_call(loss, call)
+            for call in seen.losses
+            if call.values.numel() and counts(call.result)
+        ]
         or [_of_log_chances(loss, values) for values in seen.log_chances if counts(values)]
         or [_of_numbers(loss, values, 1) for values in outputs]
     )
