@@ -292,3 +292,16 @@ def test_sgd_settles_where_the_pull_balances_the_loss_whatever_its_step_size(mom
     balance = -torch.linalg.solve(200 * x.T @ x / len(x), torch.ones(4))
     for distance in distances:
         torch.testing.assert_close(distance[0], balance, rtol=0.01, atol=0)
+
+
+def test_momentum_does_not_throw_a_weight_when_a_schedule_starts_again():
+    model, x = nn.Linear(4, 1, bias=False), torch.randn(256, 4)
+    nn.init.zeros_(model.weight)
+    optimizer = KalmanOptimizer(model, optim.SGD(model.parameters(), 0.1, 0.9), stiffness=1e4)
+    optimizer.consolidate([(x, model(x).detach())])
+    balance = torch.linalg.solve(2e4 * x.T @ x / len(x), torch.ones(4)).norm()
+    for rate in [1e-7] * 30 + [0.1] * 30:
+        optimizer.param_groups[0]["lr"] = rate
+        model.weight.grad = torch.ones_like(model.weight)
+        optimizer.step()
+        assert model.weight.norm() < 3 * balance

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from longhold.compiling import kernel
 from longhold.torch.caution import Caution
 from longhold.torch.coherence import DAMPING
-from longhold.torch.inner import stable_share
 from longhold.torch.tensors import dense, precise
 
 EPSILON = 1e-8
@@ -69,17 +68,13 @@ class DiagonalMemory:
         return caution.stiffness * (self.sensitivity + floor * is_used)
 
 
-def pull_gradients(
-    filters: Sequence[DiagonalFilter], anchors: Mapping[Tensor, Tensor], limit: float | None
-) -> None:
+def pull_gradients(filters: Sequence[DiagonalFilter], anchors: Mapping[Tensor, Tensor]) -> None:
     """The layer form's pull towards the anchors, for the weights that are outside its layers."""
     for weight, _, _, pull in filters:
         if pull is None or weight.grad is None:
             continue
         force = (weight - anchors[weight]).mul_(pull)
         weight.grad += force.sparse_mask(weight.grad.coalesce()) if weight.grad.is_sparse else force
-        if limit is not None:
-            weight.grad *= stable_share(pull, limit)
 
 
 def filter_steps(filters: Sequence[DiagonalFilter], before: Mapping[Tensor, Tensor]) -> None:

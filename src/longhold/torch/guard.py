@@ -9,6 +9,7 @@ from torch import Tensor
 
 from longhold.torch.caution import Caution, choose_caution
 from longhold.torch.diagonal import DiagonalFilter, filter_steps, pull_gradients
+from longhold.torch.inner import slow_step
 from longhold.torch.layers import LayerFilter, restrain_steps, steer_gradients
 from longhold.torch.memory import Memory
 
@@ -20,14 +21,13 @@ class Guard(NamedTuple):
     layers: list[LayerFilter]
     diagonals: list[DiagonalFilter]
 
-    def steer(self, limit: float | None) -> None:
-        """`limit` bounds the gradient that a unit of distance from an anchor may add."""
-        pull_gradients(self.diagonals, self.anchors, limit)
+    def steer(self) -> None:
+        pull_gradients(self.diagonals, self.anchors)
         if self.layers:
-            steer_gradients(self.layers, self.anchors, limit)
+            steer_gradients(self.layers, self.anchors)
 
     @contextmanager
-    def restraining(self, is_plain_descent: bool) -> Iterator[None]:
+    def restraining(self, stable_pull: float | None) -> Iterator[None]:
         """Filter what the block does to the weights, or undo it if the block fails."""
         before = {weight: weight.clone() for weight in self.anchors}
         try:
@@ -38,8 +38,16 @@ class Guard(NamedTuple):
             raise
         if self.diagonals:
             filter_steps(self.diagonals, before)
-        if self.layers and not is_plain_descent:
+        if stable_pull is not None:
+            for weight, pull in self._pulls():
+                slow_step(weight, before[weight], pull, stable_pull)
+        elif self.layers:
             restrain_steps(self.layers, before)
+
+    def _pulls(self) -> Iterator[tuple[Tensor, Tensor]]:
+        for layer in self.layers:
+            yield from zip(layer.parts, layer.pulls, strict=True)
+        yield from ((each.weight, each.pull) for each in self.diagonals if each.pull is not None)
 
     @contextmanager
     def centred(self, decaying: Iterable[Tensor]) -> Iterator[None]:

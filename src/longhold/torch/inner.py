@@ -1,6 +1,7 @@
 """What has to be known about the inner optimiser, beyond its `step`."""
 
 import inspect
+import math
 
 import torch
 from torch import Tensor
@@ -11,26 +12,27 @@ from longhold.torch.tensors import grown
 _LEAST_FRICTION = 0.01  # so that a momentum of 1 does not stop every weight
 
 
-def is_plain_descent(optimizer: Optimizer) -> bool:
-    """It steps along the gradients, whereas Adam and its kind rescale each entry."""
-    return isinstance(optimizer, torch.optim.SGD | torch.optim.ASGD)
-
-
 def stable_pull(optimizer: Optimizer) -> float | None:
-    """A stronger pull would make plain descent overshoot the anchors, and then diverge."""
-    if not is_plain_descent(optimizer):
+    """A stronger pull would make plain descent overshoot the anchors, and then diverge.
+
+    There is no such limit for Adam and its kind, which rescale each entry.
+    """
+    if not isinstance(optimizer, torch.optim.SGD | torch.optim.ASGD):
         return None
     limits = [
         max(1 - group.get("momentum", 0), _LEAST_FRICTION) / float(group["lr"])
         for group in optimizer.param_groups
         if group["lr"]
     ]
-    return min(limits, default=None)
+    return min(limits, default=math.inf)
 
 
-def stable_share(pull: Tensor, limit: float) -> Tensor:
-    """Of the whole gradient, so that a weight slows down but still settles in the same place."""
-    return (limit / pull).clamp_(max=1)
+def slow_step(weight: Tensor, before: Tensor, pull: Tensor, limit: float) -> None:
+    """Where the pull is above the limit, the weight slows down but settles in the same place.
+
+    Scaling its gradient instead would leave a momentum that is too large when the step size rises.
+    """
+    torch.lerp(before, weight, (limit / pull).clamp_(max=1), out=weight)
 
 
 def needs_closure(optimizer: Optimizer) -> bool:

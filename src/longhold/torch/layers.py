@@ -21,7 +21,6 @@ from torch import Tensor
 from longhold.torch.caution import Caution
 from longhold.torch.coherence import DAMPING
 from longhold.torch.gains import Gain
-from longhold.torch.inner import stable_share
 from longhold.torch.spectra import Spectrum
 
 STEP_RANK = 32  # the pull is enough to hold the weaker directions
@@ -113,9 +112,7 @@ class LayerMemory:
         return Spectrum(self.factor.cpu().double(), self.floor)
 
 
-def steer_gradients(
-    filters: Sequence[LayerFilter], anchors: Mapping[Tensor, Tensor], limit: float | None
-) -> None:
+def steer_gradients(filters: Sequence[LayerFilter], anchors: Mapping[Tensor, Tensor]) -> None:
     """`H` times the gain is a multiple of `I` minus the gain, so one product serves both terms."""
     weights = [part for each in filters for part in each.parts]
     gradients: list[Any] = [weight.grad for weight in weights]
@@ -125,9 +122,6 @@ def steer_gradients(
     for each in filters:
         each.gradient_gain.apply_([part.grad for part in each.parts])
     torch._foreach_add_(gradients, pulls)
-    if limit is not None:
-        shares = [stable_share(pull, limit) for each in filters for pull in each.pulls]
-        torch._foreach_mul_(gradients, shares)
 
 
 def restrain_steps(filters: Sequence[LayerFilter], before: Mapping[Tensor, Tensor]) -> None:

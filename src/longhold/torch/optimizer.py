@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from longhold.torch.checkpoints import check_identity, identity
 from longhold.torch.consolidating import examine
 from longhold.torch.guard import Guard, Guards
-from longhold.torch.inner import enlarge_state, is_plain_descent, needs_closure, stable_pull
+from longhold.torch.inner import enlarge_state, needs_closure, stable_pull
 from longhold.torch.memory import Memory
 from longhold.torch.naming import heirs, named_modules, named_parameters, unwrapped
 from longhold.torch.statistics import HeldStatistics
@@ -123,14 +123,14 @@ class KalmanOptimizer(OptimizerWrapper):
         def steered_closure() -> Any:
             loss = self._evaluate(closure)
             with torch.no_grad():
-                guard.steer(stable_pull(self.optimizer))
+                guard.steer()
             return loss
 
-        with guard.restraining(is_plain_descent(self.optimizer)):
+        with guard.restraining(stable_pull(self.optimizer)):
             if closure and needs_closure(self.optimizer):
                 self.optimizer.step(steered_closure)
             else:
-                guard.steer(stable_pull(self.optimizer))
+                guard.steer()
                 groups = [group for group in self.param_groups if group.get("weight_decay")]
                 with guard.centred([p for group in groups for p in group["params"]]):
                     self.optimizer.step()
