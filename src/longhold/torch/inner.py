@@ -32,7 +32,8 @@ def slow_step(weight: Tensor, before: Tensor, pull: Tensor, limit: float) -> Non
 
     Scaling its gradient instead would leave a momentum that is too large when the step size rises.
     """
-    torch.lerp(before, weight, (limit / pull).clamp_(max=1), out=weight)
+    share = (limit / pull).clamp_(max=1)
+    torch.addcmul(before, weight.sub_(before), share, out=weight)  # `lerp` broadcasts slowly
 
 
 def needs_closure(optimizer: Optimizer) -> bool:
