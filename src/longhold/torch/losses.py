@@ -44,9 +44,9 @@ def usual_loss(model: nn.Module, batch: Any) -> Tensor:
 
 def _are_binary_logits(outputs: Tensor, targets: Tensor) -> bool:
     """Targets of 0 and 1 may have been learned by either loss. The outputs show by which."""
-    is_binary = ((targets == 0) | (targets == 1)).all()
-    errors = [(each - targets).square().sum() for each in (outputs.sigmoid(), outputs)]
-    return bool(is_binary and errors[0] < errors[1])
+    if not ((targets == 0) | (targets == 1)).all():
+        return False
+    return bool((outputs.sigmoid() - targets).square().sum() < (outputs - targets).square().sum())
 
 
 def _moved(value: Any, device: torch.device) -> Any:
